@@ -1,0 +1,119 @@
+package programs
+
+import (
+	"fmt"
+	"reflect"
+)
+
+// Prepared is the outcome of checking inputs. With any Errors, only the problems are set.
+type Prepared struct {
+	// Inputs are in their stored spelling, with every default written out. They hold secrets.
+	Inputs map[string]any
+	// Shown is Inputs with each secret replaced by Masked.
+	Shown map[string]any
+	// Secrets are the values of the secret inputs.
+	Secrets  []string
+	Errors   []Problem
+	Warnings []Problem
+}
+
+// Prepare reads inputs as people type them, fills in defaults and validates the result.
+// Preparing the result again changes nothing. The error is a panic in the program's own code.
+func (p *Program) Prepare(env Env, inputs map[string]any) (Prepared, error) {
+	var report Report
+	value := p.decode(inputs, &report)
+	err := p.guard("checking its inputs", func() error {
+		p.defaults(env, value)
+		if len(report.errors) == 0 {
+			// What Defaults set goes through the same spelling and limits as what people type.
+			value = p.decode(p.schema.encodeStruct(value, Secret.Reveal), &report)
+		}
+		p.validate(env, value, &report)
+		return nil
+	})
+	prepared := Prepared{Errors: report.errors, Warnings: report.warnings}
+	if len(report.errors) > 0 {
+		return prepared, nil // a rule may well trip over an input that could not be read
+	}
+	if err != nil {
+		return Prepared{}, err
+	}
+	prepared.Inputs = p.schema.encodeStruct(value, Secret.Reveal)
+	prepared.Shown = p.schema.encodeStruct(value, func(secret Secret) string {
+		prepared.Secrets = append(prepared.Secrets, secret.value)
+		return Masked
+	})
+	return prepared, nil
+}
+
+// Migrate rewrites inputs, in place, from the version that stored them to version `to`.
+func (p *Program) Migrate(inputs map[string]any, from, to int) error {
+	for version := from; version < to && p.migrate != nil; version++ {
+		err := p.guard("migrating stored inputs", func() error { return p.migrate(version, inputs) })
+		if err != nil {
+			return fmt.Errorf("migrating inputs from version %d of %s: %w", version, p.info.Name, err)
+		}
+	}
+	return nil
+}
+
+// guard runs an author's code that executes inside the service, where a panic must not spread.
+func (p *Program) guard(doing string, authored func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("program %s panicked while %s: %v", p.info.Name, doing, cause)
+		}
+	}()
+	return authored()
+}
+
+// encode is the reverse of decode. It returns nil for a nil pointer.
+func (s *Schema) encode(value reflect.Value, show func(Secret) string) any {
+	if s.optional && value.IsNil() {
+		return nil
+	}
+	value = reflect.Indirect(value)
+	switch {
+	case s.Secret:
+		secret, _ := reflect.TypeAssert[Secret](value)
+		return show(secret)
+	case s.Properties != nil:
+		return s.encodeStruct(value, show)
+	case s.Type == "object":
+		entries := make(map[string]any, value.Len())
+		for key, entry := range value.Seq2() {
+			entries[key.String()] = s.element.encode(entry, show)
+		}
+		return entries
+	case s.Type == "array":
+		items := make([]any, value.Len())
+		for i := range items {
+			items[i] = s.element.encode(value.Index(i), show)
+		}
+		return items
+	case s.Type == "boolean":
+		return value.Bool()
+	case s.Type == "integer":
+		return value.Int()
+	case s.Type == "number":
+		return value.Float()
+	}
+	return value.String()
+}
+
+// encodeStruct leaves out the fields that would read back the same if they were absent.
+func (s *Schema) encodeStruct(value reflect.Value, show func(Secret) string) map[string]any {
+	fields := map[string]any{}
+	for name, property := range s.Properties {
+		field := value.FieldByIndex(property.index)
+		unset := field.IsZero() || property.element != nil && !property.optional && field.Len() == 0
+		nested := property.Properties != nil && !property.optional
+		if unset && property.Default == nil && !nested && !s.requires(name) {
+			continue
+		}
+		if encoded := property.encode(field, show); encoded != nil {
+			fields[name] = encoded
+		}
+	}
+	return fields
+}

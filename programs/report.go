@@ -1,0 +1,51 @@
+package programs
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// maxProblems bounds the answer to a request in which nearly everything is wrong.
+const maxProblems = 100
+
+// Problem is something wrong with one input. Path is like "cpu", "env.PORT" or "volumes[0].name".
+type Problem struct {
+	Path    string `json:"path"`
+	Message string `json:"message"`
+}
+
+// Report collects what validation finds. It keeps the first error of each input.
+type Report struct {
+	errors   []Problem
+	warnings []Problem
+}
+
+// Errorf refuses the inputs. The message says what is wrong and how to fix it.
+func (r *Report) Errorf(path, format string, args ...any) {
+	repeated := slices.ContainsFunc(r.errors, func(p Problem) bool { return within(path, p.Path) })
+	if !repeated && len(r.errors) < maxProblems {
+		r.errors = append(r.errors, Problem{path, fmt.Sprintf(format, args...)})
+	}
+}
+
+// Warnf lets the inputs through with a remark. Use it for a rule that is not confirmed.
+func (r *Report) Warnf(path, format string, args ...any) {
+	if len(r.warnings) < maxProblems {
+		r.warnings = append(r.warnings, Problem{path, fmt.Sprintf(format, args...)})
+	}
+}
+
+// Valid says whether these inputs, and all inside them, are free of errors so far.
+// Validate runs even when some inputs could not be read, so that all errors come at once;
+// a rule asks this before it blames one input for the value of another.
+func (r *Report) Valid(paths ...string) bool {
+	return !slices.ContainsFunc(r.errors, func(p Problem) bool {
+		return slices.ContainsFunc(paths, func(path string) bool { return within(p.Path, path) || within(path, p.Path) })
+	})
+}
+
+func within(path, outer string) bool {
+	rest, ok := strings.CutPrefix(path, outer)
+	return ok && (rest == "" || rest[0] == '.' || rest[0] == '[')
+}

@@ -1,0 +1,77 @@
+// Package gcptype knows how the gcp provider names its resources. Recovery uses it to say
+// which id to adopt, and the sandbox to hand out ids of the real form.
+package gcptype
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+)
+
+// Type holds the facts about one resource type. Its templates are filled by Expand.
+type Type struct {
+	ID string
+	// ImportID is set where the provider wants another form than ID for an import.
+	ImportID string
+	// HoldsData marks a type whose deletion loses something that a new one does not bring back.
+	HoldsData bool
+}
+
+// Lookup returns the facts about a type token, such as "gcp:storage/bucket:Bucket".
+func Lookup(token string) (Type, bool) {
+	t, ok := types[token]
+	return t, ok
+}
+
+// ImportID returns the id that adopts a resource with these properties.
+// It is "" for an unknown type, and when the server chooses part of the id.
+func ImportID(token, project string, properties map[string]any) string {
+	t := types[token]
+	if t.ImportID == "" {
+		t.ImportID = t.ID
+	}
+	id, complete := Expand(t.ImportID, func(name string) (string, bool) {
+		if text, ok := Property(properties, name); ok {
+			return text, true
+		}
+		return project, name == "project"
+	})
+	if !complete {
+		return ""
+	}
+	return id
+}
+
+// Property returns the string or number at a dotted path.
+func Property(properties map[string]any, name string) (string, bool) {
+	if outer, inner, nested := strings.Cut(name, "."); nested {
+		fields, _ := properties[outer].(map[string]any)
+		return Property(fields, inner)
+	}
+	switch value := properties[name].(type) {
+	case string, float64:
+		return fmt.Sprint(value), true
+	}
+	return "", false
+}
+
+var placeholder = regexp.MustCompile(`\{(#?[\w.]+)(\|base)?(?:=([\w-]*))?\}`)
+
+// Expand fills a template and says whether every value was found. {name} is a value,
+// {name|base} its last path segment, and {name=global} has a fallback.
+func Expand(template string, lookup func(name string) (string, bool)) (string, bool) {
+	complete := true
+	return placeholder.ReplaceAllStringFunc(template, func(match string) string {
+		parts := placeholder.FindStringSubmatch(match)
+		value, found := lookup(parts[1])
+		switch {
+		case !found:
+			complete = complete && strings.Contains(match, "=")
+			return parts[3]
+		case parts[2] != "":
+			return path.Base(value)
+		}
+		return value
+	}), complete
+}
