@@ -1,19 +1,43 @@
 package sandbox
 
-var behaviours = map[string]Behaviour{
-	"gcp:cloudrunv2/job:Job": {
-		Replace: []string{"name", "location", "project", "tags"},
-		Outputs: map[string]any{"project": "{project}", "uid": "{#uid}", "createTime": "{#now}"},
-		Moving:  []string{"etag", "updateTime"}, Labels: "labels", Protected: true,
-	},
-	"gcp:storage/bucket:Bucket": {
-		Replace: []string{"name", "location", "project"},
-		Outputs: map[string]any{"project": "{project}", "url": "gs://{name}.invalid", "selfLink": "https://storage.sandbox.invalid/b/{name}"},
-		Moving:  []string{"updated"}, Labels: "labels",
-	},
+import "maps"
+
+// Beginnings of the ids that rows name as owners.
+const (
+	inProject  = "projects/{project}/"
+	inLocation = inProject + "locations/{location}/"
+)
+
+var behaviours = func() map[string]Behaviour {
+	all := maps.Clone(identityTypes)
+	for _, family := range []map[string]Behaviour{computeTypes, kubernetesTypes, networkTypes, dataTypes} {
+		maps.Copy(all, family)
+	}
+	return all
+}()
+
+// iamMember is the behaviour of one role's grant to one member on the resource with the id `owner`.
+func iamMember(owner string) Behaviour {
+	return Behaviour{InPlace: []string{}, Moving: []string{"etag"}, Shared: true, Owner: owner}
+}
+
+// serverSet returns a type's outputs, with the project that nearly every type reports.
+func serverSet(outputs map[string]any) map[string]any {
+	all := map[string]any{"project": "{project}"}
+	maps.Copy(all, outputs)
+	return all
+}
+
+// Outputs of the many types that follow Google's API conventions. The second kind reports its path as its name.
+var (
+	withUID     = serverSet(map[string]any{"uid": "{#uid}", "createTime": "{#now}"})
+	withPathUID = serverSet(map[string]any{"name": "{#id}", "uid": "{#uid}", "createTime": "{#now}"})
+)
+
+var identityTypes = map[string]Behaviour{
 	"gcp:secretmanager/secret:Secret": {
-		Replace: []string{"secretId", "project", "replication"},
-		Outputs: map[string]any{"project": "{project}", "name": "projects/{#number}/secrets/{secretId}"},
+		Replace: []string{"secretId", "project", "replication", "tags"},
+		Outputs: serverSet(map[string]any{"name": "projects/{#number}/secrets/{secretId}"}),
 		Labels:  "labels",
 	},
 	"gcp:secretmanager/secretVersion:SecretVersion": {
@@ -21,16 +45,24 @@ var behaviours = map[string]Behaviour{
 		Outputs: map[string]any{"name": "{#id}", "version": "{#serial}", "enabled": true},
 		Secret:  []string{"secretData"}, CreateFirst: true, Owner: "{secret}",
 	},
+	"gcp:secretmanager/secretIamMember:SecretIamMember": iamMember(inProject + "secrets/{secretId|base}"),
+	"gcp:kms/cryptoKeyIAMMember:CryptoKeyIAMMember":     iamMember(""),
+
 	"gcp:serviceaccount/account:Account": {
 		Replace: []string{"accountId", "project"},
-		Outputs: map[string]any{
-			"project": "{project}", "name": "{#id}", "email": "{#id|base}", "member": "serviceAccount:{#id|base}",
-		},
+		Outputs: serverSet(map[string]any{"name": "{#id}", "email": "{#id|base}", "member": "serviceAccount:{#id|base}"}),
 	},
-	"gcp:projects/iAMMember:IAMMember": {InPlace: []string{}, Moving: []string{"etag"}, Shared: true},
+	"gcp:serviceaccount/iAMMember:IAMMember": iamMember("{serviceAccountId}"),
+	"gcp:projects/iAMMember:IAMMember":       iamMember(""),
+	"gcp:projects/service:Service":           {Replace: []string{"service", "project"}, Outputs: serverSet(nil), Shared: true},
 }
 
 // functions holds the results of the provider's lookups, as templates over their arguments.
 var functions = map[string]map[string]any{
 	"gcp:organizations/getProject:getProject": {"id": "projects/{project}", "projectId": "{project}", "number": "{#number}"},
+	"gcp:storage/getProjectServiceAccount:getProjectServiceAccount": {
+		"project":      "{project}",
+		"emailAddress": "service-{#number}@gs-project-accounts.iam.gserviceaccount.com",
+		"member":       "serviceAccount:service-{#number}@gs-project-accounts.iam.gserviceaccount.com",
+	},
 }
