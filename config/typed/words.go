@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -54,4 +55,14 @@ func Suggest(word string, known []string) string {
 		}
 	}
 	return "use one of: " + strings.Join(sorted, ", ")
+}
+
+// Printable replaces the control characters, other than line breaks and tabs, that a terminal would act on.
+func Printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
 }

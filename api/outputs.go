@@ -1,0 +1,130 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"stackyard/config/typed"
+	"stackyard/stacks"
+)
+
+type versioned struct {
+	Status      int
+	ETag        string `header:"ETag"`
+	Sandbox     bool   `header:"Stackyard-Sandbox" doc:"The values come from the simulated cloud."`
+	ContentType string `header:"Content-Type" hidden:"true"`
+	Body        []byte
+}
+
+func (s *server) outputRoutes() {
+	content := func(schema *huma.Schema) map[string]*huma.MediaType {
+		return map[string]*huma.MediaType{"application/json": {Schema: schema}, "text/plain": plainText}
+	}
+	conditional := func(op huma.Operation) huma.Operation {
+		op.Responses["304"] = &huma.Response{Description: "The outputs still have the ETag in If-None-Match."}
+		return op
+	}
+
+	type whole struct {
+		Name        string `path:"name"`
+		Reveal      bool   `query:"reveal" doc:"Show secret outputs."`
+		Format      string `query:"format" enum:"json,dotenv"`
+		IfNoneMatch string `header:"If-None-Match"`
+	}
+	op := operation("get-outputs", "GET /stacks/{name}/outputs", "Get a stack's outputs", http.StatusOK)
+	handle(s, conditional(answersWith(op, content(&huma.Schema{Type: huma.TypeObject}))),
+		func(ctx context.Context, by stacks.Actor, in *whole) (*versioned, error) {
+			outputs, err := s.Stacks.Outputs(ctx, by, in.Name, in.Reveal)
+			if err != nil {
+				return nil, err
+			}
+			if in.Format == "dotenv" {
+				return respond(outputs, in.IfNoneMatch, "text/plain; charset=utf-8", dotenv(outputs.Values)), nil
+			}
+			return respond(outputs, in.IfNoneMatch, "application/json", asJSON(outputs.Values)+"\n"), nil
+		})
+
+	type single struct {
+		Name        string `path:"name"`
+		Key         string `path:"key"`
+		Reveal      bool   `query:"reveal" doc:"Show a secret output."`
+		Format      string `query:"format" enum:"json,raw" doc:"raw gives a string without its quotes."`
+		IfNoneMatch string `header:"If-None-Match"`
+	}
+	op = operation("get-output", "GET /stacks/{name}/outputs/{key}", "Get one output", http.StatusOK)
+	handle(s, conditional(answersWith(op, content(&huma.Schema{}))),
+		func(ctx context.Context, by stacks.Actor, in *single) (*versioned, error) {
+			outputs, err := s.Stacks.Outputs(ctx, by, in.Name, in.Reveal)
+			if err != nil {
+				return nil, err
+			}
+			value, found := outputs.Values[in.Key]
+			if !found {
+				hint := "it has none until an up succeeds"
+				if len(outputs.Values) > 0 {
+					hint = typed.Suggest(in.Key, slices.Collect(maps.Keys(outputs.Values)))
+				}
+				return nil, &stacks.Error{Code: stacks.CodeNotFound, Message: fmt.Sprintf("stack %s has no output %s; %s", in.Name, typed.Quote(in.Key), hint)}
+			}
+			if in.Format == "raw" {
+				return respond(outputs, in.IfNoneMatch, "text/plain; charset=utf-8", asText(value)), nil
+			}
+			return respond(outputs, in.IfNoneMatch, "application/json", asJSON(value)+"\n"), nil
+		})
+}
+
+func respond(outputs stacks.Outputs, ifNoneMatch, contentType, body string) *versioned {
+	response := &versioned{Status: http.StatusOK, ETag: `"` + outputs.Version[:32] + `"`, Sandbox: outputs.Sandbox, ContentType: contentType, Body: []byte(body)}
+	for tag := range strings.SplitSeq(ifNoneMatch, ",") {
+		if tag = strings.TrimPrefix(strings.TrimSpace(tag), "W/"); tag == response.ETag || tag == "*" {
+			response.Status, response.Body = http.StatusNotModified, nil
+		}
+	}
+	return response
+}
+
+func asJSON(value any) string {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // it was read from JSON
+	return strings.TrimSuffix(encoded.String(), "\n")
+}
+
+func asText(value any) string {
+	if text, ok := value.(string); ok {
+		return text
+	}
+	return asJSON(value)
+}
+
+var notInVariable = regexp.MustCompile(`[^A-Z0-9_]`)
+
+// dotenv writes KEY='value' lines that a POSIX shell and the usual dotenv libraries read alike.
+func dotenv(values map[string]any) string {
+	var text strings.Builder
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		name := notInVariable.ReplaceAllString(strings.ToUpper(key), "_")
+		if name == "" || name[0] <= '9' {
+			name = "_" + name
+		}
+		value := asText(values[key])
+		// The libraries do not know the shell's way to put a quote inside single quotes, and some read escapes there.
+		if strings.ContainsAny(value, `'\`) {
+			value = `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, `$`, `\$`, "`", "\\`").Replace(value) + `"`
+		} else {
+			value = "'" + value + "'"
+		}
+		text.WriteString(name + "=" + value + "\n")
+	}
+	return text.String()
+}

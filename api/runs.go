@@ -1,0 +1,146 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humachi"
+
+	"stackyard/config/typed"
+	"stackyard/stacks"
+)
+
+const maxWait = 10 * time.Minute
+
+func (s *server) runRoutes() {
+	type start struct {
+		Name string `path:"name"`
+		Key  string `header:"Idempotency-Key" doc:"A repeated request with this key gets the first one's run."`
+		Body stacks.NewRun
+	}
+	type accepted struct {
+		Location string `header:"Location"`
+		Body     stacks.Run
+	}
+	handle(s, operation("start-run", "POST /stacks/{name}/runs", "Queue a run", http.StatusAccepted),
+		func(ctx context.Context, by stacks.Actor, in *start) (*accepted, error) {
+			in.Body.IdempotencyKey = in.Key
+			run, err := s.Runs.Start(ctx, by, in.Name, in.Body)
+			return &accepted{prefix + "/runs/" + run.ID, run}, err
+		})
+	route(s, operation("list-runs", "GET /stacks/{name}/runs", "List a stack's runs, newest first", http.StatusOK),
+		func(ctx context.Context, by stacks.Actor, in *namedPage) (stacks.Page[stacks.Run], error) {
+			return s.Runs.List(ctx, by, in.Name, in.Paging)
+		})
+
+	type get struct {
+		ID   string `path:"id"`
+		Wait string `query:"wait" doc:"Wait this long, such as 30s and at most 10m, for the run to end or await approval."`
+	}
+	route(s, operation("get-run", "GET /runs/{id}", "Get a run", http.StatusOK),
+		func(ctx context.Context, by stacks.Actor, in *get) (stacks.Run, error) {
+			wait, err := typed.ParseDuration(in.Wait)
+			if in.Wait != "" && err != nil {
+				return stacks.Run{}, &stacks.Error{Code: stacks.CodeInvalid, Message: "the request is not valid",
+					Problems: []stacks.Problem{{Location: "query.wait", Message: err.Error()}}}
+			}
+			return s.Runs.Get(ctx, by, in.ID, min(wait, maxWait))
+		})
+
+	type cancellation struct {
+		Force bool `json:"force,omitempty" doc:"Do not wait for the steps in flight. Their resources may end up in doubt."`
+	}
+	type cancel struct {
+		ID   string `path:"id"`
+		Body *cancellation
+	}
+	route(s, operation("cancel-run", "POST /runs/{id}/cancel", "Ask a run to stop", http.StatusOK),
+		func(ctx context.Context, by stacks.Actor, in *cancel) (stacks.Run, error) {
+			return s.Runs.Cancel(ctx, by, in.ID, in.Body != nil && in.Body.Force)
+		})
+	s.decisionRoute("approve", "Approve a waiting run", s.Runs.Approve)
+	s.decisionRoute("reject", "Reject a waiting run", s.Runs.Reject)
+	s.recordRoutes()
+}
+
+type verdict struct {
+	Comment string `json:"comment,omitempty"`
+}
+
+func (s *server) decisionRoute(verb, summary string, decide func(context.Context, stacks.Actor, string, string) (stacks.Run, error)) {
+	type decision struct {
+		ID   string `path:"id"`
+		Body *verdict
+	}
+	route(s, operation(verb+"-run", "POST /runs/{id}/"+verb, summary, http.StatusOK),
+		func(ctx context.Context, by stacks.Actor, in *decision) (stacks.Run, error) {
+			if in.Body == nil {
+				in.Body = &verdict{}
+			}
+			return decide(ctx, by, in.ID, in.Body.Comment)
+		})
+}
+
+func (s *server) recordRoutes() {
+	type identified struct {
+		ID string `path:"id"`
+	}
+	op := operation("get-log", "GET /runs/{id}/log", "Get a run's log so far", http.StatusOK)
+	handle(s, answersWith(op, map[string]*huma.MediaType{"text/plain": plainText}),
+		func(ctx context.Context, by stacks.Actor, in *identified) (*raw, error) {
+			events, err := s.Runs.Events(ctx, by, in.ID, 0)
+			var log strings.Builder
+			for _, event := range events {
+				if text := event.Text(); text != "" {
+					// Continued lines are indented, so that no message can pass for an entry of its own.
+					fmt.Fprintf(&log, "%s %s\n", event.At.Format(time.RFC3339), strings.ReplaceAll(text, "\n", "\n    "))
+				}
+			}
+			return &raw{"text/plain; charset=utf-8", []byte(log.String())}, err
+		})
+
+	type follow struct {
+		ID    string `path:"id"`
+		After int64  `header:"Last-Event-ID" minimum:"0" doc:"Resume after the event with this seq."`
+	}
+	op = operation("watch-run", "GET /runs/{id}/events", "Stream a run's events until it ends or awaits approval", http.StatusOK)
+	op.Description = "Server-sent events. Each one's id is its seq, and its data has the schema below."
+	event := s.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[stacks.Event](), true, "")
+	handle(s, answersWith(op, map[string]*huma.MediaType{"text/event-stream": {Schema: event}}),
+		func(ctx context.Context, by stacks.Actor, in *follow) (*huma.StreamResponse, error) {
+			_, err := s.Runs.Get(ctx, by, in.ID, 0)
+			return &huma.StreamResponse{Body: func(stream huma.Context) {
+				_, w := humachi.Unwrap(stream)
+				// A stream that breaks off is resumed by its client, so the error needs no answer.
+				_ = s.Runs.Watch(ctx, by, in.ID, in.After, eventWriter(w))
+			}}, err
+		})
+}
+
+func eventWriter(w http.ResponseWriter) func([]stacks.Event) error {
+	const keepAlive, slowClient = 15 * time.Second, 30 * time.Second
+	w.Header().Set("Content-Type", "text/event-stream")
+	w.Header().Set("X-Accel-Buffering", "no") // or nginx holds the events back
+	controller := http.NewResponseController(w)
+	var lastWrite time.Time
+	return func(events []stacks.Event) error {
+		if len(events) == 0 && time.Since(lastWrite) < keepAlive {
+			return nil
+		}
+		lastWrite = time.Now()
+		_ = controller.SetWriteDeadline(lastWrite.Add(slowClient))
+		defer func() { _ = controller.SetWriteDeadline(time.Time{}) }()
+		if len(events) == 0 {
+			fmt.Fprint(w, ": waiting\n\n")
+		}
+		for _, event := range events {
+			fmt.Fprintf(w, "id: %d\ndata: %s\n\n", event.Seq, asJSON(event))
+		}
+		return controller.Flush()
+	}
+}

@@ -1,0 +1,104 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"stackyard/stacks"
+)
+
+type named struct {
+	Name string `path:"name"`
+}
+
+type namedPage struct {
+	stacks.Paging
+	Name string `path:"name"`
+}
+
+func (s *server) catalogRoutes() {
+	route(s, operation("list-programs", "GET /programs", "List the programs", http.StatusOK),
+		func(_ context.Context, by stacks.Actor, in *stacks.Paging) (stacks.Page[stacks.Program], error) {
+			return s.Catalog.Programs(by, *in), nil
+		})
+	route(s, operation("get-program", "GET /programs/{name}", "Get a program, with its input schema and examples", http.StatusOK),
+		func(_ context.Context, by stacks.Actor, in *named) (stacks.Program, error) {
+			return s.Catalog.Program(by, in.Name)
+		})
+	route(s, operation("list-targets", "GET /targets", "List the targets", http.StatusOK),
+		func(_ context.Context, by stacks.Actor, in *stacks.Paging) (stacks.Page[stacks.Target], error) {
+			return s.Catalog.Targets(by, *in), nil
+		})
+}
+
+func (s *server) stackRoutes() {
+	route(s, operation("create-stack", "POST /stacks", "Create a stack, without deploying it", http.StatusCreated),
+		func(ctx context.Context, by stacks.Actor, in *struct{ Body stacks.NewStack }) (stacks.Stack, error) {
+			return s.Stacks.Create(ctx, by, in.Body)
+		})
+	route(s, operation("list-stacks", "GET /stacks", "List stacks by name", http.StatusOK),
+		func(ctx context.Context, by stacks.Actor, in *stacks.StackFilter) (stacks.Page[stacks.Stack], error) {
+			return s.Stacks.List(ctx, by, *in)
+		})
+	route(s, operation("get-stack", "GET /stacks/{name}", "Get a stack", http.StatusOK),
+		func(ctx context.Context, by stacks.Actor, in *named) (stacks.Stack, error) {
+			return s.Stacks.Get(ctx, by, in.Name)
+		})
+	action(s, "delete-stack", "DELETE /stacks/{name}", "Delete a stack that has no resources, with its history",
+		func(ctx context.Context, by stacks.Actor, in *named) error { return s.Stacks.Delete(ctx, by, in.Name) })
+	route(s, operation("list-resources", "GET /stacks/{name}/resources", "List a stack's cloud resources", http.StatusOK),
+		func(ctx context.Context, by stacks.Actor, in *namedPage) (stacks.Page[stacks.Resource], error) {
+			return s.Stacks.Resources(ctx, by, in.Name, in.Paging)
+		})
+	route(s, operation("get-drift", "GET /stacks/{name}/drift", "Get the verdict of the last drift check", http.StatusOK),
+		func(ctx context.Context, by stacks.Actor, in *named) (stacks.Drift, error) {
+			stack, err := s.Stacks.Get(ctx, by, in.Name)
+			return stack.Drift, err
+		})
+
+	type hold struct {
+		Name string `path:"name"`
+		Body struct {
+			Reason string `json:"reason"`
+		}
+	}
+	route(s, operation("hold-stack", "PUT /stacks/{name}/hold", "Stop all changes to a stack's cloud resources", http.StatusOK),
+		func(ctx context.Context, by stacks.Actor, in *hold) (stacks.Stack, error) {
+			return s.Stacks.Hold(ctx, by, in.Name, in.Body.Reason)
+		})
+	route(s, operation("release-stack", "DELETE /stacks/{name}/hold", "Release a hold", http.StatusOK),
+		func(ctx context.Context, by stacks.Actor, in *named) (stacks.Stack, error) {
+			return s.Stacks.Release(ctx, by, in.Name)
+		})
+	s.recoveryRoutes()
+}
+
+func (s *server) recoveryRoutes() {
+	type forget struct {
+		Name string `path:"name"`
+		Body struct {
+			Resource string `json:"resource" doc:"Its name in the program, or its URN."`
+		}
+	}
+	route(s, operation("forget-resource", "POST /stacks/{name}/forget", "Drop a resource in doubt", http.StatusOK),
+		func(ctx context.Context, by stacks.Actor, in *forget) (stacks.Stack, error) {
+			return s.Stacks.Forget(ctx, by, in.Name, in.Body.Resource)
+		})
+	route(s, operation("list-locks", "GET /stacks/{name}/locks", "List Pulumi's locks on a stack", http.StatusOK),
+		func(ctx context.Context, by stacks.Actor, in *named) (stacks.Page[stacks.Lock], error) {
+			locks, err := s.Stacks.Locks(ctx, by, in.Name)
+			return stacks.Page[stacks.Lock]{Items: locks}, err
+		})
+	type lock struct {
+		Name string `path:"name"`
+		ID   string `path:"id"`
+	}
+	action(s, "remove-lock", "DELETE /stacks/{name}/locks/{id}", "Remove a lock whose process is gone",
+		func(ctx context.Context, by stacks.Actor, in *lock) error {
+			return s.Stacks.Unlock(ctx, by, in.Name, in.ID)
+		})
+	route(s, operation("get-environment", "GET /stacks/{name}/env", "Get the variables with which the stock Pulumi CLI opens a stack", http.StatusOK),
+		func(ctx context.Context, by stacks.Actor, in *named) (map[string]string, error) {
+			return s.Stacks.Environment(ctx, by, in.Name)
+		})
+}

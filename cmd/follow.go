@@ -1,0 +1,156 @@
+package cmd
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"stackyard/cmd/internal/client"
+	"stackyard/stacks"
+)
+
+// answer is what a command does when its run awaits approval.
+type answer int
+
+const (
+	leaveWaiting answer = iota
+	askPerson
+	approveAtOnce
+)
+
+// follower shows a run's progress and turns its end into an exit code.
+type follower struct {
+	*app
+	answer answer
+	after  int64
+	// planned is set once a plan has been shown, so that its second making and its apply do not repeat the diff.
+	planned bool
+}
+
+func (f *follower) follow(ctx context.Context, run stacks.Run) error {
+	id, where := run.ID, ""
+	if run.Sandbox {
+		where = ", in the sandbox"
+	}
+	f.progress("%s of %s%s (run %s)", run.Kind, run.Stack, where, id)
+	run, err := f.client.Follow(ctx, id, &f.after, f.show)
+	if err == nil && run.Status == "awaiting_approval" && f.answer != leaveWaiting {
+		run, err = f.review(ctx, run)
+	}
+	if err != nil {
+		remark("The run goes on. Follow it with `stackyard logs -f %s`, or stop it with `stackyard cancel %[1]s`.", id)
+		return err
+	}
+	return f.conclude(context.WithoutCancel(ctx), run)
+}
+
+// progress goes to standard error with --json, where standard output is for the answer alone.
+func (f *follower) progress(format string, args ...any) {
+	if f.json {
+		remark(format, args...)
+	} else {
+		say(format, args...)
+	}
+}
+
+func (f *follower) show(event stacks.Event) {
+	if event.Type == "status" {
+		f.planned = f.planned || event.Status == "awaiting_approval"
+		return
+	}
+	if f.planned && event.Step != nil {
+		if event.Type == "read" || event.Step.Status == "planned" {
+			return
+		}
+		event.Step.Properties = nil
+	}
+	if f.planned && event.Type == "phase" && event.Message == "planning" {
+		event.Message = "checking that the plan still holds"
+	}
+	if text := event.Text(); text != "" {
+		f.progress("%s", text)
+	}
+}
+
+func (f *follower) review(ctx context.Context, run stacks.Run) (stacks.Run, error) {
+	f.progress("\nPlan: %s.", countSteps(run.Changes))
+	for _, step := range run.Steps {
+		if step.Destructive {
+			step.Properties = nil
+			f.progress("  %s", step.Text())
+		}
+	}
+	if f.answer == askPerson && !confirm(ctx, "Apply this to "+run.Stack+"?") {
+		return f.decide(context.WithoutCancel(ctx), run.ID, "reject", "declined at the terminal")
+	}
+	if _, err := f.decide(ctx, run.ID, "approve", ""); err != nil {
+		return run, err
+	}
+	return f.client.Follow(ctx, run.ID, &f.after, f.show)
+}
+
+func (f *follower) conclude(ctx context.Context, run stacks.Run) error {
+	if run.Kind == "drift" && run.Status == "succeeded" {
+		return f.concludeDrift(ctx, run)
+	}
+	if err := f.print(run, func() { say("\n%s", summary(run)) }); err != nil {
+		return err
+	}
+	switch run.Status {
+	case "succeeded":
+		return nil
+	case "awaiting_approval":
+		return exit(exitAwaiting)
+	}
+	return exit(exitFailed)
+}
+
+func (f *follower) concludeDrift(ctx context.Context, run stacks.Run) error {
+	drift, err := client.Call[stacks.Drift](ctx, f.client, client.Request{Path: client.Path("stacks", run.Stack, "drift")})
+	if err != nil {
+		return err
+	}
+	err = f.print(struct {
+		stacks.Run
+		Drift stacks.Drift `json:"drift"`
+	}{run, drift}, func() {
+		say("\nDrift: %s.", drift.Status)
+		for _, resource := range drift.Resources {
+			say("%s", resource.Text())
+		}
+	})
+	if err == nil && drift.Status == "drifted" {
+		return exit(exitDrifted)
+	}
+	return err
+}
+
+func countSteps(changes map[string]int) string {
+	var parts []string
+	for _, op := range []string{"create", "import", "update", "replace", "delete", "same"} {
+		if changes[op] > 0 {
+			parts = append(parts, fmt.Sprint(changes[op], " ", strings.Replace(op, "same", "unchanged", 1)))
+		}
+	}
+	if len(parts) == 0 {
+		return "no changes"
+	}
+	return strings.Join(parts, ", ")
+}
+
+// summary says how a run stands and what to do next.
+func summary(run stacks.Run) string {
+	switch {
+	case run.Status == "awaiting_approval":
+		return fmt.Sprintf("%s awaits approval: %s.\nAnswer with `stackyard approve %s` or `stackyard reject %[3]s`.", run.Kind, countSteps(run.Changes), run.ID)
+	case run.Status == "succeeded":
+		return fmt.Sprintf("%s succeeded: %s.", run.Kind, countSteps(run.Changes))
+	case run.Error == nil:
+		return fmt.Sprintf("%s %s.", run.Kind, run.Status)
+	}
+	text := strings.TrimSpace(fmt.Sprintf("%s %s (%s): %s\n%s", run.Kind, run.Status, run.Error.Reason, run.Error.Message, run.Error.Advice))
+	if len(run.Error.Adopt) > 0 {
+		text += "\nTo adopt: stackyard up " + run.Stack + adoptFlags(run.Error.Adopt)
+	}
+	return text
+}

@@ -1,0 +1,123 @@
+package cmd
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"stackyard/config/typed"
+)
+
+// inputFlags are the ways to give inputs. Every value stays text, since only the service knows which type it should be.
+type inputFlags struct {
+	files, set, setFile, unset []string
+}
+
+func (f *inputFlags) register(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringArrayVarP(&f.files, "file", "f", nil, "a YAML or JSON file of inputs, or - for standard input")
+	flags.StringArrayVar(&f.set, "set", nil, "an input, as key=value, env.NAME=value or args=[a,b]")
+	flags.StringArrayVar(&f.setFile, "set-file", nil, "an input whose value is in a file, as key=path or key=-; use it for secrets")
+	flags.StringArrayVar(&f.unset, "unset", nil, "put an input back to its default, or remove an entry such as env.NAME")
+}
+
+// read returns the inputs as one merge patch: the files in order, then the single values.
+func (f *inputFlags) read() (map[string]any, error) {
+	inputs := map[string]any{}
+	for _, path := range f.files {
+		document, err := readFrom(path, typed.ReadDocument)
+		if err != nil {
+			return nil, err
+		}
+		overlay(inputs, document)
+	}
+	for _, pair := range f.set {
+		key, value, found := strings.Cut(pair, "=")
+		if !found {
+			return nil, usagef("--set %s has no value; write it as key=value", typed.Quote(pair))
+		}
+		if err := put(inputs, key, value); err != nil {
+			return nil, err
+		}
+	}
+	for _, pair := range f.setFile {
+		key, path, found := strings.Cut(pair, "=")
+		if !found {
+			return nil, usagef("--set-file %s names no file; write it as key=path", typed.Quote(pair))
+		}
+		content, err := readFrom(path, typed.ReadText)
+		if err == nil {
+			err = put(inputs, key, string(content))
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	for _, key := range f.unset {
+		if err := put(inputs, key, nil); err != nil {
+			return nil, err
+		}
+	}
+	return inputs, nil
+}
+
+func readFrom[T any](path string, read func(io.Reader) (T, error)) (content T, err error) {
+	file := os.Stdin
+	if path != "-" {
+		if file, err = os.Open(path); err != nil {
+			return content, usageError{err}
+		}
+		defer file.Close()
+	}
+	if content, err = read(file); err != nil {
+		return content, usageError{fmt.Errorf("cannot read %s: %w", path, err)}
+	}
+	return content, nil
+}
+
+// put sets a value at a dotted key. A backslash keeps a dot inside a key.
+func put(inputs map[string]any, key string, value any) error {
+	if text, _ := value.(string); !utf8.ValidString(key + text) {
+		return usagef("the input %s is not UTF-8 text; encode binary data as base64", typed.Quote(key))
+	}
+	parts := strings.Split(strings.ReplaceAll(key, `\.`, "\x00"), ".")
+	for i := len(parts) - 1; i >= 0; i-- {
+		part := strings.ReplaceAll(strings.TrimSpace(parts[i]), "\x00", ".")
+		if part == "" || strings.Contains(part, "[") {
+			return usagef("%s is not a key; write it like image or env.NAME, and set a list whole, like args=[a,b]", typed.Quote(key))
+		}
+		value = map[string]any{part: value}
+	}
+	nested, _ := value.(map[string]any)
+	overlay(inputs, nested)
+	return nil
+}
+
+// overlay merges one patch into another. Unlike applying a patch, it keeps the nulls.
+func overlay(base, top map[string]any) {
+	for key, value := range top {
+		inner, nested := value.(map[string]any)
+		if below, ok := base[key].(map[string]any); ok && nested {
+			overlay(below, inner)
+		} else {
+			base[key] = value
+		}
+	}
+}
+
+// pairs reads flags of the form key=value.
+func pairs(flag string, given []string) (map[string]string, error) {
+	read := map[string]string{}
+	for _, pair := range given {
+		key, value, found := strings.Cut(pair, "=")
+		if !found {
+			return nil, usagef("--%s %s has no value; write it as key=value", flag, typed.Quote(pair))
+		}
+		read[key] = value
+	}
+	return read, nil
+}

@@ -1,0 +1,202 @@
+// Package client is the HTTP client that the commands use.
+package client
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"stackyard/stacks"
+)
+
+// Client calls one service.
+type Client struct {
+	base, token string
+	http        *http.Client
+}
+
+// New checks the address and the token. An empty address means the default of `stackyard serve`.
+func New(address, token string) (*Client, error) {
+	address = cmp.Or(strings.TrimSpace(address), "http://127.0.0.1:8080")
+	if !strings.Contains(address, "://") {
+		address = "http://" + address
+	}
+	if u, err := url.Parse(address); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, errors.New("STACKYARD_URL is not a URL; write it like https://stackyard.example.com")
+	}
+	if token = strings.TrimSpace(token); token == "" {
+		return nil, errors.New("STACKYARD_TOKEN is not set; for a service in this directory: export STACKYARD_TOKEN=$(cat data/admin-token)")
+	}
+	// Following a redirect would turn a POST into a GET and report it as done.
+	direct := &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	return &Client{strings.TrimSuffix(strings.TrimRight(address, "/"), "/api/v1"), token, direct}, nil
+}
+
+// Refusal is an error answer from the service.
+type Refusal struct {
+	Status int              `json:"status"`
+	Detail string           `json:"detail"`
+	Errors []stacks.Problem `json:"errors,omitempty"`
+}
+
+func (r *Refusal) Error() string {
+	text := r.Detail
+	for _, problem := range r.Errors {
+		text += "\n  " + Field(problem.Location) + ": " + problem.Message
+	}
+	return text
+}
+
+// Field shortens a location such as "body.inputs.cpu" to what a person typed.
+func Field(location string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(location, "body."), "inputs.")
+}
+
+// Request is one call. Path is under /api/v1, and Body is sent as JSON unless it is nil.
+type Request struct {
+	Method, Path string
+	Query        url.Values
+	Header       http.Header
+	Body         any
+}
+
+// Path joins segments, escaping each, so that a person's text stays one segment.
+func Path(segments ...string) string {
+	var path strings.Builder
+	for _, segment := range segments {
+		path.WriteString("/" + url.PathEscape(segment))
+	}
+	return path.String()
+}
+
+func (c *Client) send(ctx context.Context, call Request) (*http.Response, error) {
+	var body bytes.Buffer
+	if call.Body != nil {
+		encoder := json.NewEncoder(&body)
+		encoder.SetEscapeHTML(false)
+		if err := encoder.Encode(call.Body); err != nil {
+			return nil, err
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, cmp.Or(call.Method, http.MethodGet), c.base+"/api/v1"+call.Path, &body)
+	if err != nil {
+		return nil, err
+	}
+	request.URL.RawQuery = call.Query.Encode()
+	if call.Header != nil {
+		request.Header = call.Header.Clone()
+	}
+	request.Header.Set("Authorization", "Bearer "+c.token)
+	request.Header.Set("Content-Type", "application/json")
+	response, err := c.http.Do(request)
+	if err != nil {
+		return nil, fmt.Errorf("cannot reach Stackyard; start it with `stackyard serve`, or set STACKYARD_URL: %w", err)
+	}
+	if response.StatusCode < http.StatusMultipleChoices {
+		return response, nil
+	}
+	defer response.Body.Close()
+	refusal := &Refusal{Status: response.StatusCode}
+	if json.NewDecoder(response.Body).Decode(refusal) != nil || refusal.Detail == "" {
+		refusal.Detail = fmt.Sprintf("%s answered %s, which is not Stackyard's answer; check STACKYARD_URL", request.URL.Host, response.Status)
+	}
+	return nil, refusal
+}
+
+// Bytes makes a call and returns the answer as it is.
+func (c *Client) Bytes(ctx context.Context, call Request) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	response, err := c.send(ctx, call)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	return io.ReadAll(response.Body)
+}
+
+// Call makes a call and decodes its answer.
+func Call[T any](ctx context.Context, c *Client, call Request) (answer T, err error) {
+	body, err := c.Bytes(ctx, call)
+	if err != nil {
+		return answer, err
+	}
+	if err := json.Unmarshal(body, &answer); err != nil {
+		return answer, fmt.Errorf("the answer is not Stackyard's; check STACKYARD_URL: %w", err)
+	}
+	return answer, nil
+}
+
+// List reads a list page by page, up to limit items, or all if limit is 0.
+func List[T any](ctx context.Context, c *Client, path string, filters url.Values, limit int) ([]T, error) {
+	query, items := url.Values{}, []T{}
+	for name := range filters {
+		if value := filters.Get(name); value != "" {
+			query.Set(name, value)
+		}
+	}
+	for {
+		page, err := Call[stacks.Page[T]](ctx, c, Request{Path: path, Query: query})
+		if items = append(items, page.Items...); limit > 0 && len(items) >= limit {
+			return items[:limit], err
+		}
+		if err != nil || page.NextCursor == nil {
+			return items, err
+		}
+		query.Set("cursor", *page.NextCursor)
+	}
+}
+
+// Follow passes on a run's events after the one numbered `after`, and returns the run once it has
+// ended or awaits approval. It rides out a lost connection or a restart of up to two minutes.
+func (c *Client) Follow(ctx context.Context, id string, after *int64, show func(stacks.Event)) (stacks.Run, error) {
+	const patience = 2 * time.Minute
+	var lostAt time.Time
+	for {
+		err := c.stream(ctx, id, after, show)
+		if err == nil {
+			var run stacks.Run
+			// If it has ended, one more pass gets any events that a broken stream left out.
+			if run, err = Call[stacks.Run](ctx, c, Request{Path: Path("runs", id)}); err == nil && run.Status.Settled() {
+				return run, c.stream(ctx, id, after, show)
+			}
+		}
+		if err == nil || lostAt.IsZero() {
+			lostAt = time.Now()
+		}
+		refusal, refused := errors.AsType[*Refusal](err)
+		if ctx.Err() != nil || refused && refusal.Status < http.StatusInternalServerError || time.Since(lostAt) > patience {
+			return stacks.Run{}, cmp.Or(ctx.Err(), err)
+		}
+		time.Sleep(500 * time.Millisecond)
+	}
+}
+
+// stream fails only if it cannot connect. Its caller finds out whether the stream was whole.
+func (c *Client) stream(ctx context.Context, id string, after *int64, show func(stacks.Event)) error {
+	response, err := c.send(ctx, Request{Path: Path("runs", id, "events"), Header: http.Header{"Last-Event-Id": {strconv.FormatInt(*after, 10)}}})
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	for reader := bufio.NewReader(response.Body); err == nil; {
+		var line []byte
+		var event stacks.Event
+		line, err = reader.ReadBytes('\n')
+		if data, ok := bytes.CutPrefix(line, []byte("data: ")); ok && json.Unmarshal(data, &event) == nil {
+			*after = event.Seq
+			show(event)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,165 @@
+package cmd
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"stackyard/cmd/internal/client"
+	"stackyard/stacks"
+)
+
+func (a *app) runCommands() []*cobra.Command {
+	return []*cobra.Command{
+		a.startCommand("preview STACK", "Show what an up would change", "preview", nil),
+		a.startCommand("up STACK", "Deploy a stack", "up", nil),
+		a.startCommand("drift STACK", "Check whether the cloud still matches what was applied", "drift", nil),
+		a.startCommand("refresh STACK", "Make the state match the cloud", "refresh", nil),
+		a.startCommand("destroy STACK", "Delete a stack's cloud resources", "destroy", nil),
+		a.startCommand("rollback STACK RUN", "Deploy exactly the inputs of an earlier successful up", "up",
+			func(_ context.Context, args []string, request *stacks.NewRun) error {
+				request.RollbackTo = args[1]
+				return nil
+			}),
+		a.runsCommand(), a.logsCommand(), a.cancelCommand(),
+		a.decisionCommand("approve", "Approve a waiting run, and follow it"),
+		a.decisionCommand("reject", "Reject a waiting run"),
+	}
+}
+
+// startCommand makes a command that starts a run and follows it. With a complete function, that supplies the inputs.
+func (a *app) startCommand(use, short, kind string, complete func(context.Context, []string, *stacks.NewRun) error) *cobra.Command {
+	request := stacks.NewRun{Kind: kind}
+	var inputs inputFlags
+	var adopt []string
+	var yes, detach bool
+	applies := kind == "up" || kind == "destroy"
+	command := a.command(use, short, func(ctx context.Context, args []string) (err error) {
+		if request.Inputs, err = inputs.read(); err != nil {
+			return err
+		}
+		if request.Adopt, err = pairs("adopt", adopt); err != nil {
+			return err
+		}
+		if complete != nil {
+			if err := complete(ctx, args, &request); err != nil {
+				return err
+			}
+		}
+		follower := &follower{app: a, answer: leaveWaiting}
+		switch {
+		case yes && request.Review:
+			return usagef("--yes applies at once and --review waits for approval; choose one")
+		case yes:
+			follower.answer = approveAtOnce
+		case applies && onTerminal() && !request.Review && !detach:
+			request.Review, follower.answer = true, askPerson
+		}
+		run, err := client.Call[stacks.Run](ctx, a.client, client.Request{
+			Method: http.MethodPost, Path: client.Path("stacks", args[0], "runs"), Body: request,
+			Header: http.Header{"Idempotency-Key": {request.IdempotencyKey}},
+		})
+		if err != nil {
+			return err
+		}
+		printWarnings(run.Warnings)
+		if detach {
+			return a.print(run, func() { say("%s", run.ID) })
+		}
+		return follower.follow(ctx, run)
+	})
+	flags := command.Flags()
+	flags.BoolVar(&detach, "no-wait", false, "print the run's id and return at once")
+	flags.StringVar(&request.IdempotencyKey, "idempotency-key", "", "repeating the command with this key follows the first one's run")
+	if applies {
+		flags.BoolVarP(&yes, "yes", "y", false, "apply without showing the plan and asking")
+		flags.BoolVar(&request.Review, "review", false, "plan, and leave the run waiting for approval")
+	}
+	if complete == nil && (kind == "up" || kind == "preview") {
+		inputs.register(command)
+		flags.BoolVar(&request.ReplaceInputs, "replace", false, "the inputs given are the whole, not changes")
+		flags.StringArrayVar(&adopt, "adopt", nil, "import an existing resource instead of creating it, as name=id")
+	}
+	return command
+}
+
+func (a *app) runsCommand() *cobra.Command {
+	var limit int
+	command := a.command("runs STACK", "List a stack's runs, newest first", func(ctx context.Context, args []string) error {
+		all, err := client.List[stacks.Run](ctx, a.client, client.Path("stacks", args[0], "runs"), nil, limit)
+		if err != nil {
+			return err
+		}
+		return printList(a, all, "#,ID,KIND,STATUS,CHANGES,BY,CREATED", "The stack has no runs.", func(r stacks.Run) []string {
+			changes := maps.Clone(r.Changes)
+			delete(changes, "same")
+			return []string{strconv.FormatInt(r.Number, 10), r.ID, string(r.Kind), string(r.Status), countSteps(changes), r.Requester, localTime(r.CreatedAt)}
+		})
+	})
+	command.Flags().IntVar(&limit, "limit", 20, "how many, or 0 for all")
+	return command
+}
+
+func (a *app) logsCommand() *cobra.Command {
+	var follow bool
+	command := a.command("logs RUN", "Print a run's log", func(ctx context.Context, args []string) error {
+		run, err := client.Call[stacks.Run](ctx, a.client, client.Request{Path: client.Path("runs", args[0])})
+		if err != nil {
+			return err
+		}
+		if follow {
+			return (&follower{app: a, answer: leaveWaiting}).follow(ctx, run)
+		}
+		log, err := a.client.Bytes(ctx, client.Request{Path: client.Path("runs", run.ID, "log")})
+		if err != nil {
+			return err
+		}
+		return a.print(struct {
+			stacks.Run
+			Log string `json:"log"`
+		}{run, string(log)}, func() { say("%s\n%s", log, summary(run)) })
+	})
+	command.Flags().BoolVarP(&follow, "follow", "f", false, "follow the run to its end, and exit as the run did")
+	return command
+}
+
+func (a *app) cancelCommand() *cobra.Command {
+	var force bool
+	command := a.command("cancel RUN", "Ask a run to stop", func(ctx context.Context, args []string) error {
+		request := client.Request{Method: http.MethodPost, Path: client.Path("runs", args[0], "cancel"), Body: map[string]bool{"force": force}}
+		return call(ctx, a, request, func(run stacks.Run) {
+			if run.Status.Settled() {
+				say("Run %s: %s.", run.ID, run.Status)
+			} else {
+				say("Run %s is stopping. Follow it with: stackyard logs -f %[1]s", run.ID)
+			}
+		})
+	})
+	command.Flags().BoolVar(&force, "force", false, "do not wait for the steps in flight; their resources may end up in doubt")
+	return command
+}
+
+func (a *app) decisionCommand(verb, short string) *cobra.Command {
+	var comment string
+	command := a.command(verb+" RUN", short, func(ctx context.Context, args []string) error {
+		run, err := a.decide(ctx, args[0], verb, comment)
+		if err != nil {
+			return err
+		}
+		if verb == "reject" {
+			return a.print(run, func() { say("Rejected run %s.", run.ID) })
+		}
+		return (&follower{app: a, answer: leaveWaiting}).follow(ctx, run)
+	})
+	command.Flags().StringVarP(&comment, "comment", "m", "", "why")
+	return command
+}
+
+func (a *app) decide(ctx context.Context, id, verb, comment string) (stacks.Run, error) {
+	return client.Call[stacks.Run](ctx, a.client, client.Request{
+		Method: http.MethodPost, Path: client.Path("runs", id, verb), Body: map[string]string{"comment": comment},
+	})
+}

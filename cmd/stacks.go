@@ -1,0 +1,190 @@
+package cmd
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"stackyard/cmd/internal/client"
+	"stackyard/stacks"
+)
+
+func (a *app) stackCommands() []*cobra.Command {
+	return []*cobra.Command{
+		a.createCommand(), a.stacksCommand(), a.outputsCommand(),
+		a.command("resources STACK", "List a stack's cloud resources", func(ctx context.Context, args []string) error {
+			all, err := client.List[stacks.Resource](ctx, a.client, client.Path("stacks", args[0], "resources"), nil, 0)
+			if err != nil {
+				return err
+			}
+			return printList(a, all, "NAME,TYPE,ID", "The stack has no resources.", func(r stacks.Resource) []string { return []string{r.Name, r.Type, r.ID} })
+		}),
+		a.command("delete STACK", "Delete a stack that has no resources, with its history", func(ctx context.Context, args []string) error {
+			return a.perform(ctx, client.Request{Method: http.MethodDelete, Path: client.Path("stacks", args[0])}, "Deleted stack "+args[0]+".")
+		}),
+		a.holdCommand(),
+		a.command("release STACK", "Release a hold", func(ctx context.Context, args []string) error {
+			return call(ctx, a, client.Request{Method: http.MethodDelete, Path: client.Path("stacks", args[0], "hold")},
+				func(stack stacks.Stack) { say("Stack %s is not on hold.", stack.Name) })
+		}),
+		a.command("env STACK", `Print the variables that open a stack in the stock Pulumi CLI: eval "$(stackyard env STACK)"`, func(ctx context.Context, args []string) error {
+			return call(ctx, a, client.Request{Path: client.Path("stacks", args[0], "env")}, func(variables map[string]string) {
+				for _, name := range slices.Sorted(maps.Keys(variables)) {
+					fmt.Println("export", shellQuote(name)+"="+shellQuote(variables[name]))
+				}
+			})
+		}),
+	}
+}
+
+func (a *app) createCommand() *cobra.Command {
+	var request stacks.NewStack
+	var inputs inputFlags
+	var labels []string
+	command := a.command("create STACK", "Create a stack, without deploying it", func(ctx context.Context, args []string) (err error) {
+		if request.Name = args[0]; request.Program == "" {
+			return usagef("name the program with --program; `stackyard programs` lists them")
+		}
+		if request.Inputs, err = inputs.read(); err != nil {
+			return err
+		}
+		if request.Labels, err = pairs("label", labels); err != nil {
+			return err
+		}
+		return call(ctx, a, client.Request{Method: http.MethodPost, Path: "/stacks", Body: request}, func(stack stacks.Stack) {
+			printWarnings(stack.Warnings)
+			say("Created stack %s on %s. Deploy it with: stackyard up %[1]s", stack.Name, targetOf(stack))
+		})
+	})
+	command.Flags().StringVarP(&request.Program, "program", "p", "", "the program to run")
+	command.Flags().StringVarP(&request.Target, "target", "t", "", "where it goes (default: the only target, or the sandbox)")
+	command.Flags().StringVar(&request.Owner, "owner", "", "who answers for it (default: you)")
+	command.Flags().StringArrayVar(&labels, "label", nil, "a label for finding it, as key=value")
+	inputs.register(command)
+	return command
+}
+
+func (a *app) stacksCommand() *cobra.Command {
+	var filter stacks.StackFilter
+	command := a.command("stacks [STACK]", "List the stacks, or show one", func(ctx context.Context, args []string) error {
+		if args[0] != "" {
+			return call(ctx, a, client.Request{Path: client.Path("stacks", args[0])}, printStack)
+		}
+		all, err := client.List[stacks.Stack](ctx, a.client, "/stacks", url.Values{
+			"program": {filter.Program}, "target": {filter.Target}, "owner": {filter.Owner},
+			"status": {filter.Status}, "drift": {filter.Drift}, "outdated": {strconv.FormatBool(filter.Outdated)},
+		}, 0)
+		if err != nil {
+			return err
+		}
+		return printList(a, all, "NAME,PROGRAM,TARGET,STATUS,DRIFT,OWNER,NOTES", "No stacks. `stackyard create` makes one.", func(s stacks.Stack) []string {
+			notes := map[string]bool{"on hold": s.Hold != nil, "outdated": s.Outdated, "in doubt": len(s.InDoubt) > 0, "unavailable": s.Unavailable != ""}
+			maps.DeleteFunc(notes, func(_ string, holds bool) bool { return !holds })
+			return []string{s.Name, s.Program, targetOf(s), string(s.Status), string(s.Drift.Status), s.Owner, strings.Join(slices.Sorted(maps.Keys(notes)), ", ")}
+		})
+	})
+	flags := command.Flags()
+	flags.StringVar(&filter.Program, "program", "", "only this program's")
+	flags.StringVar(&filter.Target, "target", "", "only this target's")
+	flags.StringVar(&filter.Owner, "owner", "", "only this owner's")
+	flags.StringVar(&filter.Status, "status", "", "only with this status, such as failed")
+	flags.StringVar(&filter.Drift, "drift", "", "only clean, drifted or unknown ones")
+	flags.BoolVar(&filter.Outdated, "outdated", false, "only those last applied with an earlier version of their program")
+	return command
+}
+
+func (a *app) holdCommand() *cobra.Command {
+	var reason string
+	command := a.command("hold STACK", "Stop all changes to a stack's cloud resources", func(ctx context.Context, args []string) error {
+		return call(ctx, a, client.Request{Method: http.MethodPut, Path: client.Path("stacks", args[0], "hold"), Body: map[string]string{"reason": reason}},
+			func(stack stacks.Stack) {
+				say("Stack %s is on hold. End that with: stackyard release %[1]s", stack.Name)
+			})
+	})
+	command.Flags().StringVar(&reason, "reason", "", "why, for whoever finds it on hold")
+	return command
+}
+
+func (a *app) outputsCommand() *cobra.Command {
+	var reveal, dotenv bool
+	command := a.command("outputs STACK [KEY]", "Print a stack's outputs, or one value", func(ctx context.Context, args []string) error {
+		request := client.Request{Path: client.Path("stacks", args[0], "outputs"), Query: url.Values{"reveal": {strconv.FormatBool(reveal)}}}
+		switch {
+		case dotenv && (args[1] != "" || a.json):
+			return usagef("--dotenv prints all outputs; leave out the key and --json")
+		case dotenv:
+			request.Query.Set("format", "dotenv")
+			text, err := a.client.Bytes(ctx, request)
+			if err == nil {
+				_, err = os.Stdout.Write(text)
+			}
+			return err
+		case args[1] != "":
+			request.Path += client.Path(args[1])
+			return call(ctx, a, request, func(value any) { fmt.Println(compact(value)) })
+		}
+		return call(ctx, a, request, func(values map[string]any) {
+			if table(valueRows("", values)); len(values) == 0 {
+				remark("Stack %s has no outputs until an up succeeds.", args[0])
+			}
+		})
+	})
+	command.Flags().BoolVar(&reveal, "reveal", false, "show secret outputs")
+	command.Flags().BoolVar(&dotenv, "dotenv", false, "print KEY='value' lines")
+	return command
+}
+
+func valueRows(indent string, values map[string]any) (rows [][]string) {
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		rows = append(rows, []string{indent + key, compact(values[key])})
+	}
+	return rows
+}
+
+func targetOf(stack stacks.Stack) string {
+	if stack.Sandbox {
+		return stack.Target + " (simulated)"
+	}
+	return stack.Target
+}
+
+func printWarnings(warnings []stacks.Problem) {
+	for _, warning := range warnings {
+		remark("warning: %s: %s", client.Field(warning.Location), warning.Message)
+	}
+}
+
+func printStack(s stacks.Stack) {
+	program := s.Program
+	if s.ProgramVersion > 0 {
+		program += fmt.Sprintf(", version %d", s.ProgramVersion)
+	}
+	if s.Outdated {
+		program += " (outdated; an up applies the latest)"
+	}
+	rows := [][]string{
+		{"Stack", s.Name}, {"Program", program}, {"Target", targetOf(s) + ", project " + s.Project}, {"Owner", s.Owner},
+		{"Status", fmt.Sprintf("%s, %d resources", s.Status, s.Resources)}, {"Drift", string(s.Drift.Status)},
+	}
+	if len(s.Labels) > 0 {
+		rows = append(rows, []string{"Labels", compact(s.Labels)})
+	}
+	if s.Hold != nil {
+		rows = append(rows, []string{"On hold", fmt.Sprintf("by %s since %s: %s", s.Hold.By, localTime(s.Hold.At), s.Hold.Reason)})
+	}
+	if s.Unavailable != "" {
+		rows = append(rows, []string{"Unavailable", s.Unavailable})
+	}
+	table(rows)
+	say("\nInputs:")
+	table(valueRows("  ", s.Inputs))
+	printDoubts(s)
+}

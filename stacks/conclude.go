@@ -1,0 +1,160 @@
+package stacks
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"time"
+
+	"stackyard/stacks/internal/backend"
+	"stackyard/stacks/internal/gcptype"
+	"stackyard/stacks/internal/model"
+	"stackyard/stacks/internal/property"
+)
+
+func stepsOf(run *model.Run, events []model.Event) []model.Step {
+	if run.Kind == model.Refresh {
+		return model.Fold(model.LastPhase(events), model.EventRead)
+	}
+	return model.Fold(model.LastPhase(events), model.EventStep)
+}
+
+// conclude ends an execution whose processes are gone, whether it was performed here or recovered.
+// It works from the stored events and the state, since that is all that a crash leaves.
+func (e *execution) conclude(end verdict) error {
+	var events []model.Event
+	var stored *model.Run
+	err := e.persist(func() (err error) {
+		if stored, err = e.store.Run(e.background, e.run.ID); err == nil {
+			events, err = e.store.Events(e.background, e.run.ID, 0)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	var staleLocks []model.Process
+	if end.status != model.Succeeded && end.status != model.AwaitingApproval {
+		// A signal before Pulumi has set its handler, or after it has dropped it, leaves the lock too.
+		staleLocks = e.clearOwnLocks(e.stack, e.processes(stored))
+	}
+	state := e.readState(stored)
+	err = e.update(func(ch *change, run *model.Run) error {
+		ch.stack.StaleLocks = append(ch.stack.StaleLocks, staleLocks...)
+		if err := ch.end(run, end, events); err != nil || !run.Applied {
+			return err
+		}
+		ch.stack.EndApply(run, end.outputs)
+		ch.stack.UpdatedAt = ch.now
+		ch.reconcile(run, model.LastPhase(events), state)
+		return ch.tx.IndexResources(ch.ctx, ch.stack)
+	})
+	if err == nil || errors.Is(err, errLeaseLost) {
+		e.workspace.Remove()
+		return nil
+	}
+	return fmt.Errorf("cannot record the end of run %s: %w", e.run.ID, err)
+}
+
+func (e *execution) processes(run *model.Run) []model.Process {
+	pids := slices.Concat(run.Lease.PIDs, e.workspace.PIDs())
+	slices.Sort(pids)
+	until := time.Now()
+	if run.Lease.GoneBy.Before(until) && run.Lease.Node != e.data.node {
+		until = run.Lease.GoneBy
+	}
+	var processes []model.Process
+	for _, pid := range slices.Compact(pids) {
+		processes = append(processes, model.Process{Host: run.Lease.Host, PID: pid, From: run.Lease.From, Until: until})
+	}
+	return processes
+}
+
+// readState returns nil if the run wrote no state, or if the state cannot be read.
+func (e *execution) readState(run *model.Run) *backend.State {
+	if !run.Applied {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(e.background, time.Minute)
+	defer cancel()
+	state, err := e.backend.State(ctx, refOf(e.stack))
+	if err != nil {
+		if !errors.Is(err, fs.ErrNotExist) {
+			e.log.Error("cannot read a stack's state; its list of resources may be behind", "stack", e.stack.Name, "error", err)
+		}
+		return nil
+	}
+	return &state
+}
+
+// end moves a run out of Running and notes what it saw of the cloud.
+func (ch *change) end(run *model.Run, end verdict, events []model.Event) error {
+	if run.Stop != model.StopNone && !end.status.Final() {
+		end = verdict{status: model.Cancelled}
+	}
+	if err := run.Move(end.status, ch.now); err != nil {
+		return err
+	}
+	if end.failure != nil {
+		run.Failure = new(*end.failure)
+	}
+	if run.Applied || !run.Approved() { // otherwise it keeps the steps that were approved
+		run.Steps = stepsOf(run, events)
+	}
+	if run.Status == model.AwaitingApproval {
+		run.Binding, run.ExpiresAt = end.binding, ch.now.Add(ch.settings.ApprovalTimeout)
+	}
+	ch.stack.Observe(model.Fold(model.LastPhase(events), model.EventRead), ch.now)
+	if run.Kind == model.DriftCheck && run.Status.Final() {
+		ch.stack.RecordCheck(run)
+	}
+	return nil
+}
+
+// reconcile takes the stack's resources from its state, and lists the creates without a result as in doubt.
+func (ch *change) reconcile(run *model.Run, events []model.Event, state *backend.State) {
+	stack := ch.stack
+	before := slices.DeleteFunc(slices.Clone(stack.Resources), func(r model.Resource) bool {
+		return slices.ContainsFunc(events, func(e model.Event) bool {
+			return e.Type == model.EventRead && e.Step.Op == model.OpDelete && e.Step.URN == r.URN ||
+				e.Type == model.EventStep && e.Step.Op == model.OpDeleteReplaced && e.Step.Status == model.StepDone && e.Step.ID == r.ID
+		})
+	})
+	unfinished := model.Unfinished(events)
+	if state != nil {
+		stack.Resources = state.Resources
+		known := stack.PendingCreates
+		stack.PendingCreates = nil
+		for _, pending := range state.PendingCreates {
+			stack.PendingCreates = append(stack.PendingCreates, pending.URN)
+			if !slices.Contains(known, pending.URN) {
+				id := gcptype.ImportID(pending.Type, stack.Placement.Project, property.Known(pending.Inputs))
+				unfinished = append(unfinished, model.Step{URN: pending.URN, Type: pending.Type, AdoptID: id})
+			}
+		}
+	}
+	arrived := func(urn string) bool {
+		return slices.ContainsFunc(stack.Resources, func(r model.Resource) bool { return r.URN == urn && !slices.Contains(before, r) })
+	}
+	// A doubt ends when its resource is adopted, or is created under the same id, which shows that it did not exist.
+	stack.InDoubt = slices.DeleteFunc(stack.InDoubt, func(doubt model.Doubt) bool {
+		return arrived(doubt.URN) && slices.ContainsFunc(run.Steps, func(step model.Step) bool {
+			return step.URN == doubt.URN && (step.Op == model.OpImport || doubt.ID != "" && step.AdoptID == doubt.ID)
+		})
+	})
+	for _, step := range unfinished {
+		if !arrived(step.URN) {
+			stack.Doubt(step, run, ch.now)
+		}
+	}
+	for _, doubt := range stack.InDoubt {
+		if run.Failure != nil && doubt.RunID == run.ID && doubt.ID != "" {
+			if run.Failure.Adopt == nil {
+				run.Failure.Adopt = map[string]string{}
+			}
+			run.Failure.Adopt[doubt.Resource] = doubt.ID
+		}
+	}
+}

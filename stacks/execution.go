@@ -1,0 +1,263 @@
+package stacks
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"sync"
+	"time"
+
+	"stackyard/stacks/internal/engine"
+	"stackyard/stacks/internal/model"
+	"stackyard/stacks/internal/store"
+)
+
+var errLeaseLost = errors.New("the run's lease is lost")
+
+// execution is this node's work on one run, under one lease.
+type execution struct {
+	*core
+	// stack and run are as of the claim. Only perform's goroutine changes them.
+	stack     *model.Stack
+	run       *model.Run
+	workspace *engine.Workspace
+
+	mutex sync.Mutex
+	// stopCause is the first reason that it was told to stop.
+	stopCause stopCause
+}
+
+type stopCause int
+
+const (
+	notStopped stopCause = iota
+	stoppedByPerson
+	stoppedByTimeout
+	stoppedByShutdown
+	stoppedByLease
+)
+
+func workspaceName(run *model.Run) string {
+	return run.ID + "-" + strconv.FormatInt(run.Lease.Epoch, 10)
+}
+
+func stopTopic(runID string) string { return "stop/" + runID }
+
+func (c *core) newExecution(stack *model.Stack, run *model.Run) *execution {
+	e := &execution{core: c, stack: stack, run: run, workspace: c.engine.Workspace(workspaceName(run))}
+	e.workspace.Renew(run.Lease.Until)
+	return e
+}
+
+func (e *execution) execute() error {
+	done := make(chan struct{})
+	var watcher sync.WaitGroup
+	watcher.Go(func() { e.watch(done) })
+	defer watcher.Wait()
+	defer close(done)
+	return e.conclude(e.perform())
+}
+
+func (e *execution) stop(cause stopCause, how model.Stop) {
+	e.mutex.Lock()
+	if e.stopCause == notStopped {
+		e.stopCause = cause
+	}
+	e.mutex.Unlock()
+	e.workspace.Stop(how)
+}
+
+func (e *execution) stoppedBy() stopCause {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	return e.stopCause
+}
+
+func (e *execution) timeLimit() time.Duration {
+	if e.run.Kind == model.Preview || e.run.Kind == model.DriftCheck {
+		return min(e.settings.RunTimeout, e.settings.PreviewTimeout)
+	}
+	return e.settings.RunTimeout
+}
+
+// watch keeps the lease, passes on cancels from any node, and enforces the time limit.
+func (e *execution) watch(done <-chan struct{}) {
+	news, unsubscribe := e.news.subscribe(stopTopic(e.run.ID))
+	defer unsubscribe()
+	timeout := time.AfterFunc(e.timeLimit(), func() {
+		if e.stoppedBy() != notStopped {
+			e.stop(stoppedByTimeout, model.StopForced)
+		}
+		e.stop(stoppedByTimeout, model.StopGraceful)
+	})
+	defer timeout.Stop()
+	overtime := time.AfterFunc(e.timeLimit()+min(e.timeLimit(), e.engine.Grace()), func() { e.stop(stoppedByTimeout, model.StopForced) })
+	defer overtime.Stop()
+	ticker := time.NewTicker(min(time.Second, e.settings.Lease/4))
+	defer ticker.Stop()
+	for {
+		select {
+		case <-done:
+			return
+		case <-news:
+		case <-ticker.C:
+		}
+		if err := e.heartbeat(); errors.Is(err, errLeaseLost) {
+			e.stop(stoppedByLease, model.StopForced)
+		} else if err != nil {
+			e.log.Warn("cannot renew a lease", "run", e.run.ID, "error", err)
+		}
+	}
+}
+
+func (e *execution) heartbeat() error {
+	run, err := e.store.Run(e.background, e.run.ID)
+	if err != nil {
+		return err
+	}
+	if !run.Holds(e.run.Lease.Epoch) {
+		return errLeaseLost
+	}
+	if run.Stop != model.StopNone {
+		e.stop(stoppedByPerson, run.Stop)
+	}
+	if time.Until(run.Lease.Until) > e.settings.Lease*2/3 {
+		return nil
+	}
+	run, err = e.tryUpdate(func(ch *change, run *model.Run) error {
+		ch.renew(run)
+		return nil
+	})
+	if err == nil {
+		e.workspace.Renew(run.Lease.Until)
+	}
+	return err
+}
+
+// tryUpdate changes the run, unless it has moved on from this lease.
+func (e *execution) tryUpdate(apply func(*change, *model.Run) error) (*model.Run, error) {
+	return e.changeRun(e.background, e.run.StackID, e.run.ID, func(ch *change, run *model.Run) error {
+		if !run.Holds(e.run.Lease.Epoch) {
+			return errLeaseLost
+		}
+		return apply(ch, run)
+	})
+}
+
+// update is tryUpdate that rides out a short loss of the database. apply may be called more than once.
+func (e *execution) update(apply func(*change, *model.Run) error) error {
+	return e.persist(func() error {
+		_, err := e.tryUpdate(apply)
+		return err
+	})
+}
+
+// persist retries a write for as long as a lease lasts. After that the sweep recovers the run.
+func (e *execution) persist(write func() error) error {
+	giveUp := time.Now().Add(e.settings.Lease)
+	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		err := write()
+		if err == nil || errors.Is(err, errLeaseLost) || model.CodeOf(err) != "" || e.background.Err() != nil || time.Now().After(giveUp) {
+			return err
+		}
+		time.Sleep(pause)
+	}
+}
+
+// record stores an operation's reports, in batches, until the channel closes.
+func (e *execution) record(reports <-chan engine.Report) (failure error) {
+	for first := range reports {
+		batch := []engine.Report{first}
+		for len(reports) > 0 {
+			batch = append(batch, <-reports)
+		}
+		if failure != nil {
+			continue
+		}
+		if err := e.persist(func() error { return e.storeReports(batch) }); err != nil {
+			failure = fmt.Errorf("cannot store the run's events: %w", err)
+			e.stop(stoppedByLease, model.StopGraceful)
+		}
+	}
+	return failure
+}
+
+func (e *execution) storeReports(batch []engine.Report) error {
+	var events []model.Event
+	for _, report := range batch {
+		if report.Event != nil {
+			events = append(events, *report.Event)
+		} else if _, err := e.tryUpdate(func(ch *change, run *model.Run) error {
+			if report.PID != 0 {
+				run.Lease.PIDs = append(run.Lease.PIDs, report.PID)
+			}
+			if report.Salt != "" {
+				ch.stack.Salt = report.Salt
+			}
+			if report.PendingCleared {
+				ch.stack.PendingCreates = nil
+			}
+			return nil
+		}); err != nil {
+			return err
+		}
+	}
+	if len(events) == 0 {
+		return nil
+	}
+	defer e.news.publish(e.run.ID)
+	err := e.store.Write(e.background, func(tx *store.Tx) error {
+		return tx.AppendEvents(e.background, e.run.ID, model.Running, e.run.Lease.Epoch, events...)
+	})
+	if errors.Is(err, store.ErrNotFound) {
+		return errLeaseLost
+	}
+	return err
+}
+
+// activeRuns are the executions of this process, by the name of their workspace.
+type activeRuns struct {
+	mutex        sync.Mutex
+	executions   map[string]*execution
+	shuttingDown bool
+}
+
+// add returns false if the workspace is already being worked on.
+func (a *activeRuns) add(e *execution) bool {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	if a.executions == nil {
+		a.executions = map[string]*execution{}
+	}
+	if a.executions[workspaceName(e.run)] != nil {
+		return false
+	}
+	a.executions[workspaceName(e.run)] = e
+	if a.shuttingDown {
+		e.stop(stoppedByShutdown, model.StopGraceful)
+	}
+	return true
+}
+
+func (a *activeRuns) remove(e *execution) {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	if e != nil && a.executions[workspaceName(e.run)] == e {
+		delete(a.executions, workspaceName(e.run))
+	}
+}
+
+func (a *activeRuns) has(workspace string) bool {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	return a.executions[workspace] != nil
+}
+
+func (a *activeRuns) shutDown() {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	a.shuttingDown = true
+	for _, e := range a.executions {
+		e.stop(stoppedByShutdown, model.StopGraceful)
+	}
+}

@@ -1,0 +1,178 @@
+// Package backend reads a stock Pulumi state backend without starting Pulumi, and removes files from it.
+// It never writes state. Pulumi has no command that removes one lock and leaves the others.
+package backend
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"path"
+	"strings"
+	"time"
+
+	"stackyard/stacks/internal/model"
+)
+
+// objects is a flat store of files with slash-separated keys.
+type objects interface {
+	// list returns the keys below a directory, at any depth.
+	list(ctx context.Context, dir string) ([]string, error)
+	// read returns fs.ErrNotExist for a missing key.
+	read(ctx context.Context, key string) ([]byte, error)
+	// remove succeeds for a missing key.
+	remove(ctx context.Context, key string) error
+	close()
+}
+
+// Backend is an open state backend.
+type Backend struct{ objects objects }
+
+// Open prepares a file://, postgres:// or gs:// backend.
+func Open(ctx context.Context, address string) (*Backend, error) {
+	var store objects
+	var err error
+	if dir, ok := strings.CutPrefix(address, "file://"); ok {
+		store, err = openDirectory(dir)
+	} else if u, parseErr := url.Parse(address); parseErr != nil {
+		err = errors.New("its URL is not valid")
+	} else if u.Scheme == "gs" {
+		store, err = openBucket(ctx, u)
+	} else {
+		store, err = openTable(ctx, u)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot open the state backend: %w", err)
+	}
+	return &Backend{store}, nil
+}
+
+// Close releases its connections.
+func (b *Backend) Close() { b.objects.close() }
+
+// Ref names a stack in the backend.
+type Ref struct {
+	Project string `json:"project"`
+	Stack   string `json:"stack"`
+}
+
+func (r Ref) path(area string) string { return path.Join(".pulumi", area, r.Project, r.Stack) }
+
+// Lock is a Pulumi lock on a stack.
+type Lock struct {
+	ID   string    `json:"id"`
+	User string    `json:"user"`
+	Host string    `json:"host"`
+	PID  int       `json:"pid"`
+	At   time.Time `json:"at"`
+}
+
+// HeldBy says whether the process took this lock.
+func (l Lock) HeldBy(p model.Process) bool {
+	const clockSlack = time.Minute
+	return l.Host == p.Host && l.PID == p.PID && l.At.After(p.From.Add(-clockSlack)) && l.At.Before(p.Until.Add(clockSlack))
+}
+
+// Locks lists a stack's locks. One that cannot be parsed has only its ID.
+func (b *Backend) Locks(ctx context.Context, ref Ref) ([]Lock, error) {
+	keys, err := b.objects.list(ctx, ref.path("locks/organization"))
+	if err != nil {
+		return nil, err
+	}
+	locks := []Lock{}
+	for _, key := range keys {
+		if strings.HasSuffix(key, attributesSuffix) {
+			continue
+		}
+		content, err := b.objects.read(ctx, key)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		var stored struct {
+			PID                int
+			Username, Hostname string
+			Timestamp          time.Time
+		}
+		_ = json.Unmarshal(content, &stored) // a damaged lock still blocks Pulumi, so it is still listed
+		locks = append(locks, Lock{strings.TrimSuffix(path.Base(key), ".json"), stored.Username, stored.Hostname, stored.PID, stored.Timestamp})
+	}
+	return locks, nil
+}
+
+// Unlock removes one lock that Locks returned.
+func (b *Backend) Unlock(ctx context.Context, ref Ref, lock Lock) error {
+	dir := ref.path("locks/organization")
+	return errors.Join(b.objects.remove(ctx, path.Join(dir, lock.ID+".json")), b.objects.remove(ctx, path.Join(dir, lock.ID)))
+}
+
+// State is what the service needs from a stack's checkpoint.
+type State struct {
+	Resources      []model.Resource
+	PendingCreates []PendingCreate
+}
+
+// PendingCreate is a create that Pulumi began and saw no end of.
+type PendingCreate struct {
+	URN, Type string
+	Inputs    map[string]any
+}
+
+// State reads a stack's checkpoint. It returns fs.ErrNotExist if there is none.
+func (b *Backend) State(ctx context.Context, ref Ref) (State, error) {
+	content, err := b.objects.read(ctx, ref.path("stacks")+".json")
+	if err != nil {
+		return State{}, err
+	}
+	var stored struct {
+		Checkpoint struct {
+			Latest struct {
+				Resources []struct {
+					model.Resource
+					Custom, External bool
+				}
+				Pending []struct {
+					Type     string
+					Resource PendingCreate
+				} `json:"pending_operations"`
+			}
+		}
+	}
+	if err := json.Unmarshal(content, &stored); err != nil {
+		return State{}, fmt.Errorf("the state of %s is damaged: %w", ref.Stack, err)
+	}
+	var state State
+	for _, r := range stored.Checkpoint.Latest.Resources {
+		if r.Custom && !r.External && model.IsCloudType(r.Type) {
+			state.Resources = append(state.Resources, r.Resource)
+		}
+	}
+	for _, pending := range stored.Checkpoint.Latest.Pending {
+		if pending.Type == "creating" && model.IsCloudType(pending.Resource.Type) {
+			state.PendingCreates = append(state.PendingCreates, pending.Resource)
+		}
+	}
+	return state, nil
+}
+
+// Purge removes all that the backend has of a stack, as `pulumi stack rm --remove-backups` does.
+func (b *Backend) Purge(ctx context.Context, ref Ref) error {
+	checkpoint := ref.path("stacks")
+	keys := []string{checkpoint + ".json", checkpoint + ".json.bak", checkpoint + ".pulumi-tags"}
+	for _, area := range []string{"history", "backups", "locks/organization"} {
+		found, err := b.objects.list(ctx, ref.path(area))
+		if err != nil {
+			return err
+		}
+		keys = append(append(keys, found...), ref.path(area))
+	}
+	for _, key := range keys {
+		if err := b.objects.remove(ctx, key); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,52 @@
+package engine
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// A runner, its CLI and its providers get only these variables of the service's, so that its tokens, key and database stay with it.
+var (
+	hostVariables = []string{
+		"PATH", "HOME", "USER", "TZ", "SSL_CERT_FILE", "SSL_CERT_DIR",
+		"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
+	}
+	googleVariables = []string{
+		"GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CREDENTIALS", "GOOGLE_OAUTH_ACCESS_TOKEN",
+		"GOOGLE_CLOUD_QUOTA_PROJECT", "GOOGLE_BILLING_PROJECT", "USER_PROJECT_OVERRIDE",
+		"GOOGLE_EXTERNAL_ACCOUNT_ALLOW_EXECUTABLES", "CLOUDSDK_CONFIG", "GCE_METADATA_HOST", "STORAGE_EMULATOR_HOST",
+		"PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES",
+	}
+)
+
+func (e *Engine) environment(dir string, simulated bool) []string {
+	variables := []string{
+		homeVariable(dir),
+		"TMPDIR=" + filepath.Join(dir, "tmp"),
+		"PULUMI_SKIP_UPDATE_CHECK=true",
+		"PULUMI_IGNORE_AMBIENT_PLUGINS=true",
+		"PULUMI_FALLBACK_TO_STATE_SECRETS_MANAGER=true",
+		// history/ already keeps a copy of every checkpoint.
+		"PULUMI_DIY_BACKEND_DISABLE_CHECKPOINT_BACKUPS=true",
+		// It only warns, and costs a call to Compute Engine on every run.
+		"PULUMI_GCP_SKIP_REGION_VALIDATION=true",
+	}
+	passed := hostVariables
+	if !simulated || strings.HasPrefix(e.options.BackendURL, "gs://") {
+		passed = slices.Concat(passed, googleVariables)
+	}
+	if simulated {
+		variables = append(variables, "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION=true")
+	}
+	for _, name := range passed {
+		if value, set := os.LookupEnv(name); set {
+			variables = append(variables, name+"="+value)
+		}
+	}
+	return variables
+}
+
+// homeVariable is in the environment of every process of a workspace, and of no other.
+func homeVariable(dir string) string { return "PULUMI_HOME=" + filepath.Join(dir, "home") }

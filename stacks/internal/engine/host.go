@@ -1,0 +1,154 @@
+package engine
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi/internals"
+
+	"stackyard/config/typed"
+	"stackyard/programs"
+	"stackyard/stacks/internal/model"
+)
+
+// maxOutputBytes bounds a stack's outputs, which are in every checkpoint and several events.
+const maxOutputBytes = 1 << 20
+
+// host runs a program inline, and keeps what the CLI's events would hide: secret outputs, and the program's own error.
+type host struct {
+	operation Operation
+	program   *programs.Program
+	scrubber  *scrubber
+
+	mutex   sync.Mutex
+	outputs map[string]model.Output
+	failure *model.Failure
+	// declared holds the type of each resource by its name, for adoption.
+	declared map[string][]string
+}
+
+// run never swallows an error: a program that returns nil early has everything else deleted.
+func (h *host) run(ctx *pulumi.Context) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = h.fail(model.ReasonProgramError, fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
+		}
+	}()
+	if h.program == nil {
+		return h.fail(model.ReasonProgramError, errors.New("this build has no program named "+h.operation.Ref.Project))
+	}
+	if len(h.operation.Adopt) > 0 {
+		// The older kind of transformation, because the newer one starts a server that is never stopped.
+		if err := ctx.RegisterStackTransformation(h.adopt); err != nil {
+			return err
+		}
+	}
+	outputs, err := h.program.Run(ctx, programs.Env{
+		Stack: h.operation.Stack, Project: h.operation.Project, Region: h.operation.Region,
+		Seed:       programs.NewSecret(h.operation.Seed),
+		OnGenerate: func(secret programs.Secret) { h.scrubber.add(secret.Reveal()) },
+	}, h.operation.Inputs)
+	if err != nil {
+		return h.fail(model.ReasonProgramError, err)
+	}
+	if err := h.checkAdoptions(); err != nil {
+		return h.fail(model.ReasonInvalidInputs, err)
+	}
+	for name, output := range outputs {
+		ctx.Export(name, output)
+	}
+	if ctx.DryRun() {
+		return nil
+	}
+	return h.await(ctx, outputs)
+}
+
+func (h *host) await(ctx *pulumi.Context, outputs pulumi.Map) error {
+	values := map[string]model.Output{}
+	for name, output := range outputs {
+		result, err := internals.UnsafeAwaitOutput(ctx.Context(), pulumi.ToOutput(output))
+		if err != nil {
+			return err
+		}
+		values[name] = model.Output{Value: result.Value, Secret: result.Secret}
+	}
+	if encoded, err := json.Marshal(values); err != nil {
+		return h.fail(model.ReasonProgramError, fmt.Errorf("the outputs must be JSON values: %w", err))
+	} else if len(encoded) > maxOutputBytes {
+		return h.fail(model.ReasonProgramError, errors.New("the outputs are larger than the limit of 1 MiB"))
+	}
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	h.outputs = values
+	return nil
+}
+
+func (h *host) fail(reason model.Reason, err error) error {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	h.failure = &model.Failure{Reason: reason, Message: err.Error()}
+	return err
+}
+
+func (h *host) results() map[string]model.Output {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	return h.outputs
+}
+
+func (h *host) ownFailure() *model.Failure {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	return h.failure
+}
+
+func (h *host) adopt(resource *pulumi.ResourceTransformationArgs) *pulumi.ResourceTransformationResult {
+	if _, custom := resource.Resource.(pulumi.CustomResource); !custom {
+		return nil
+	}
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	if h.declared == nil {
+		h.declared = map[string][]string{}
+	}
+	h.declared[resource.Name] = append(h.declared[resource.Name], resource.Type)
+	for word, id := range h.operation.Adopt {
+		if refersTo(word, resource.Type, resource.Name) {
+			return &pulumi.ResourceTransformationResult{Props: resource.Props, Opts: append(resource.Opts, pulumi.Import(pulumi.ID(id)))}
+		}
+	}
+	return nil
+}
+
+func refersTo(word, token, name string) bool {
+	return word == name || strings.HasSuffix(word, token+"::"+name)
+}
+
+// checkAdoptions refuses a word that fits no resource or several. Adoption is always planned first, so this comes before any change.
+func (h *host) checkAdoptions() error {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	for word := range h.operation.Adopt {
+		matches := 0
+		for name, tokens := range h.declared {
+			for _, token := range tokens {
+				if refersTo(word, token, name) {
+					matches++
+				}
+			}
+		}
+		if matches == 0 {
+			return fmt.Errorf("the program has no resource %s to adopt; %s", typed.Quote(word), typed.Suggest(word, slices.Collect(maps.Keys(h.declared))))
+		} else if matches > 1 {
+			return fmt.Errorf("several resources are named %s; adopt by the URN that a preview shows", typed.Quote(word))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,103 @@
+package engine
+
+import (
+	"time"
+
+	"stackyard/stacks/internal/backend"
+	"stackyard/stacks/internal/model"
+)
+
+// runnerFlag makes the binary a runner. As a flag, it also makes a test binary that forgot about runners exit at once.
+const runnerFlag = "-stackyard-runner"
+
+// The runner's descriptors besides its standard ones. Orders arrive on standard input.
+const (
+	reportDescriptor = 3
+	aliveDescriptor  = 4
+)
+
+// Files in a workspace.
+const (
+	// runnerFile is locked for as long as the runner lives.
+	runnerFile = "runner"
+	// cliFile lists the pids of the workspace's CLIs, and is locked for as long as one lives.
+	cliFile = "cli"
+	// signalledFile exists once a CLI has had its first signal. The second one would force it.
+	signalledFile = "signalled"
+	planFile      = "plan.json"
+)
+
+// Action is a Pulumi operation.
+type Action string
+
+// The actions. All but Destroy read the cloud first.
+const (
+	Preview        Action = "preview"
+	Up             Action = "up"
+	Refresh        Action = "refresh"
+	PreviewDestroy Action = "preview-destroy"
+	Destroy        Action = "destroy"
+)
+
+func (a Action) previews() bool { return a == Preview || a == PreviewDestroy }
+
+// Operation is all that a runner needs. It travels on a pipe, never in arguments or files.
+type Operation struct {
+	Action Action
+	// Ref.Project is also the program's name.
+	Ref        backend.Ref
+	Passphrase string
+	// Salt is empty if the stack may not exist in the backend yet.
+	Salt string
+
+	Stack, Seed string
+	Inputs      map[string]any
+	Adopt       map[string]string
+	// Secrets are scrubbed from all that the operation reports.
+	Secrets []string
+
+	Project, Region, Impersonate string
+	Labels                       map[string]string
+	// ProviderPort attaches a running provider in place of the gcp plugin.
+	ProviderPort int
+
+	// Planned makes a Preview save its plan in the workspace, and an Up keep to it.
+	Planned bool
+	// ClearPending first removes the pending creates from the state.
+	ClearPending bool
+}
+
+// Result is how an operation ended. It succeeded if Failure is nil.
+type Result struct {
+	Failure *model.Failure
+	Outputs map[string]model.Output
+	// StepsUnseen means that Pulumi's only complaint was a planned step that turned out not to be needed.
+	StepsUnseen bool
+}
+
+// Report is news from a running operation. One field is set.
+type Report struct {
+	Event *model.Event `json:",omitempty"`
+	// PID is of a CLI that has just started.
+	PID int `json:",omitempty"`
+	// Salt is the stack's, once it exists in the backend.
+	Salt           string  `json:",omitempty"`
+	PendingCleared bool    `json:",omitempty"`
+	Result         *Result `json:",omitempty"`
+}
+
+// start is the first thing that a runner reads. Orders follow.
+type start struct {
+	Operation  Operation
+	Order      order
+	CLI        string
+	CLIVersion string
+	BackendURL string
+	Grace      time.Duration
+}
+
+type order struct {
+	// Deadline is when the runner stops its CLI unless it hears again.
+	Deadline time.Time
+	Stop     model.Stop
+}

@@ -1,0 +1,109 @@
+package engine
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/blang/semver"
+
+	"stackyard/programs"
+	"stackyard/stacks/internal/model"
+)
+
+// ServeRunner performs one operation and exits if this process was started as a runner. Otherwise it returns at once.
+func ServeRunner(catalog []*programs.Program) {
+	if len(os.Args) != 2 || os.Args[1] != runnerFlag {
+		return
+	}
+	if err := serve(catalog); err != nil {
+		fmt.Fprintln(os.Stderr, "runner:", err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+func serve(catalog []*programs.Program) error {
+	syscall.CloseOnExec(reportDescriptor)
+	syscall.CloseOnExec(aliveDescriptor)
+	// Only the service's orders and the deadline stop an operation. Catching, unlike ignoring, is not inherited.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+
+	orders := json.NewDecoder(os.Stdin)
+	var first start
+	if err := orders.Decode(&first); err != nil {
+		return fmt.Errorf("only the service starts a runner: %w", err)
+	}
+	version, err := semver.Parse(first.CLIVersion)
+	if err != nil {
+		return err
+	}
+	outbox := newOutbox(os.NewFile(reportDescriptor, "reports"))
+	command := &cli{path: first.CLI, version: version, started: func(pid int) { outbox.send(Report{PID: pid}) }}
+	stop := func(how model.Stop) {
+		if how != model.StopNone && first.Operation.Action.previews() {
+			how = model.StopForced // a preview has no steps worth waiting for
+		}
+		command.Stop(how)
+	}
+	stop(first.Order.Stop)
+	go obey(orders, first, stop)
+
+	result := newSession(first, catalog, command, outbox.send).perform()
+	outbox.send(Report{Result: &result})
+	outbox.drain()
+	return nil
+}
+
+// obey follows the service's orders. If they end or are late, it stops the CLI by itself, so
+// that other nodes know by when the CLI is gone.
+func obey(orders *json.Decoder, first start, stop func(model.Stop)) {
+	graceful := time.AfterFunc(time.Until(first.Order.Deadline), func() { stop(model.StopGraceful) })
+	forced := time.AfterFunc(time.Until(first.Order.Deadline)+first.Grace, func() { stop(model.StopForced) })
+	for {
+		var next order
+		if orders.Decode(&next) != nil {
+			stop(model.StopGraceful)
+			return
+		}
+		graceful.Reset(time.Until(next.Deadline))
+		forced.Reset(time.Until(next.Deadline) + first.Grace)
+		stop(next.Stop)
+	}
+}
+
+// Grace is how long a CLI that nobody waits for gets between its first signal and its second.
+func (e *Engine) Grace() time.Duration { return e.options.Grace }
+
+// GoneBy is when the CLI of a runner with this deadline has ended for certain.
+func (e *Engine) GoneBy(deadline time.Time) time.Time {
+	return deadline.Add(e.options.Grace + 2*killAfter)
+}
+
+// outbox writes reports without blocking their sender: the CLI neither exits nor unlocks until its events are taken.
+type outbox struct {
+	queue chan Report
+	done  chan struct{}
+}
+
+func newOutbox(pipe *os.File) *outbox {
+	o := &outbox{make(chan Report, 4*maxLogEvents), make(chan struct{})}
+	go func() {
+		defer close(o.done)
+		encoder := json.NewEncoder(pipe)
+		for report := range o.queue {
+			_ = encoder.Encode(report) // with the service gone, the operation still winds down
+			if report.Result != nil {
+				return
+			}
+		}
+	}()
+	return o
+}
+
+func (o *outbox) send(report Report) { o.queue <- report }
+
+func (o *outbox) drain() { <-o.done }

@@ -1,0 +1,90 @@
+package engine
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync"
+
+	"stackyard/stacks/internal/model"
+)
+
+const (
+	// minSecret is Pulumi's own floor. Masking shorter text would garble a message and give the secret away by doing so.
+	minSecret = 3
+	// minSecretLine keeps the brackets and short keys of a multi-line secret from masking ordinary text.
+	minSecretLine = 8
+	maxMessage    = 16 << 10
+)
+
+// scrubber masks secrets in free text. Pulumi does that only for secrets in its config, and ours come by closure.
+type scrubber struct {
+	mutex sync.Mutex
+	forms map[string]bool
+}
+
+func newScrubber(secrets []string) *scrubber {
+	s := &scrubber{forms: map[string]bool{}}
+	for _, secret := range secrets {
+		s.add(secret)
+	}
+	return s
+}
+
+// add learns a secret, in each form in which a provider or an API may repeat it.
+func (s *scrubber) add(secret string) {
+	if len(strings.TrimSpace(secret)) < minSecret {
+		return
+	}
+	unquote := func(quoted string) string { return quoted[1 : len(quoted)-1] }
+	asJSON, _ := json.Marshal(secret)
+	forms := []string{
+		secret, strings.TrimSpace(secret), unquote(strconv.Quote(secret)), unquote(string(asJSON)),
+		url.QueryEscape(secret), url.PathEscape(secret),
+		base64.RawStdEncoding.EncodeToString([]byte(secret)), base64.RawURLEncoding.EncodeToString([]byte(secret)),
+	}
+	for line := range strings.Lines(secret) {
+		if line = strings.TrimSpace(line); len(line) >= minSecretLine {
+			forms = append(forms, line)
+		}
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for _, form := range forms {
+		s.forms[form] = true
+	}
+}
+
+// clean masks every secret, also where two overlap, and only then cuts the text to its limit.
+func (s *scrubber) clean(text string) string {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	hidden := make([]bool, len(text))
+	for form := range s.forms {
+		for from, marked := 0, 0; ; from++ {
+			found := strings.Index(text[from:], form)
+			if found < 0 {
+				break
+			}
+			from += found
+			for marked = max(marked, from); marked < from+len(form); marked++ {
+				hidden[marked] = true
+			}
+		}
+	}
+	var cleaned strings.Builder
+	for i := 0; i < len(text); i++ {
+		if cleaned.Len() >= maxMessage {
+			cleaned.WriteString("… (cut at 16 KiB)")
+			break
+		}
+		if !hidden[i] {
+			cleaned.WriteByte(text[i])
+		} else if i == 0 || !hidden[i-1] {
+			cleaned.WriteString(model.Masked)
+		}
+	}
+	return strings.ToValidUTF8(strings.TrimSpace(cleaned.String()), "\uFFFD")
+}

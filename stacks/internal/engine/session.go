@@ -1,0 +1,194 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/auto"
+	"github.com/pulumi/pulumi/sdk/v3/go/auto/events"
+	"github.com/pulumi/pulumi/sdk/v3/go/auto/optdestroy"
+	"github.com/pulumi/pulumi/sdk/v3/go/auto/optpreview"
+	"github.com/pulumi/pulumi/sdk/v3/go/auto/optrefresh"
+	"github.com/pulumi/pulumi/sdk/v3/go/auto/optup"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/tokens"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/workspace"
+	"go.yaml.in/yaml/v3"
+
+	"stackyard/programs"
+)
+
+// session is one operation, inside its runner, whose working directory is the workspace.
+type session struct {
+	Operation
+	backendURL string
+	cli        *cli
+	send       func(Report)
+	host       *host
+	translator *translator
+}
+
+func newSession(first start, catalog []*programs.Program, command *cli, send func(Report)) *session {
+	operation := first.Operation
+	scrubber := newScrubber(operation.Secrets)
+	s := &session{
+		Operation: operation, backendURL: first.BackendURL, cli: command, send: send,
+		host:       &host{operation: operation, scrubber: scrubber},
+		translator: &translator{action: operation.Action, project: operation.Project, scrubber: scrubber, send: send},
+	}
+	if i := slices.IndexFunc(catalog, func(p *programs.Program) bool { return p.Info().Name == operation.Ref.Project }); i >= 0 {
+		s.host.program = catalog[i]
+	}
+	return s
+}
+
+func (s *session) perform() Result {
+	ctx := context.Background()
+	last := exit{}
+	s.cli.exited = func(outcome exit) { last = outcome }
+	stack, err := s.open(ctx)
+	if err == nil && s.ClearPending {
+		// Even as a preview, this edits the state.
+		if _, err = stack.PreviewRefresh(ctx, optrefresh.ClearPendingCreates()); err == nil {
+			s.send(Report{PendingCleared: true})
+		}
+	}
+	if err == nil {
+		last = s.operate(ctx, stack)
+		s.reportSalt(ctx, stack.Workspace())
+	} else if last.err == nil {
+		last.err = err
+	}
+	// The CLI's exit decides. An error from the Automation API can also come from its work after the update.
+	if last.err == nil {
+		return Result{Outputs: s.host.results()}
+	}
+	return s.explain(last)
+}
+
+// open writes the project's and the stack's settings, and creates the stack in the backend if it is new.
+func (s *session) open(ctx context.Context) (auto.Stack, error) {
+	variables := map[string]string{"PULUMI_CONFIG_PASSPHRASE": s.Passphrase}
+	if s.ProviderPort != 0 {
+		variables["PULUMI_DEBUG_PROVIDERS"] = "gcp:" + strconv.Itoa(s.ProviderPort)
+	}
+	if err := s.writeStackSettings(); err != nil {
+		return auto.Stack{}, err
+	}
+	local, err := auto.NewLocalWorkspace(ctx, auto.WorkDir("."), auto.Pulumi(s.cli), auto.Program(s.host.run), auto.EnvVars(variables),
+		auto.Project(workspace.Project{
+			Name:    tokens.PackageName(s.Ref.Project),
+			Runtime: workspace.NewProjectRuntimeInfo("go", nil),
+			// Here rather than in the environment, which providers inherit.
+			Backend: &workspace.ProjectBackend{URL: s.backendURL},
+		}))
+	if err != nil {
+		return auto.Stack{}, err
+	}
+	if s.Salt == "" {
+		// After a crash the stack may exist with a salt that was never stored. The CLI then takes it from the state.
+		if err := local.CreateStack(ctx, s.Ref.Stack); err == nil {
+			s.reportSalt(ctx, local)
+		} else if !strings.Contains(err.Error(), "already exists") {
+			return auto.Stack{}, err
+		} else if err := s.writeStackSettings(); err != nil {
+			return auto.Stack{}, err
+		}
+	}
+	return auto.SelectStack(ctx, s.Ref.Stack, local)
+}
+
+// writeStackSettings stands in for `pulumi config set-all`. Without the salt, the CLI would invent a new one on every run.
+func (s *session) writeStackSettings() error {
+	config := map[string]any{"gcp:project": s.Project, "gcp:region": s.Region}
+	if s.Impersonate != "" {
+		config["gcp:impersonateServiceAccount"] = s.Impersonate
+	}
+	if len(s.Labels) > 0 {
+		config["gcp:defaultLabels"] = s.Labels
+	}
+	content, err := yaml.Marshal(struct {
+		Salt   string         `yaml:"encryptionsalt,omitempty"`
+		Config map[string]any `yaml:"config"`
+	}{s.Salt, config})
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(s.settingsFile(), content, 0o600)
+}
+
+func (s *session) settingsFile() string { return "Pulumi." + s.Ref.Stack + ".yaml" }
+
+// reportSalt passes on a salt that the CLI has added to the stack's settings.
+func (s *session) reportSalt(ctx context.Context, local auto.Workspace) {
+	if s.Salt != "" {
+		return
+	}
+	if settings, err := local.StackSettings(ctx, s.Ref.Stack); err == nil && settings.EncryptionSalt != "" {
+		s.Salt = settings.EncryptionSalt
+		s.send(Report{Salt: s.Salt})
+	}
+}
+
+// operate runs the action and translates its events until the CLI has ended.
+func (s *session) operate(ctx context.Context, stack auto.Stack) exit {
+	// A blocked program keeps the call from returning even with the CLI gone.
+	const abandonAfter = time.Second
+	exits, returned := make(chan exit, 1), make(chan error, 1)
+	s.cli.exited = func(outcome exit) { exits <- outcome }
+	// The channel is never closed if the CLI fails before it connects, so its end is no signal.
+	stream := make(chan events.EngineEvent)
+	go func(stream chan events.EngineEvent) { returned <- s.call(ctx, stack, stream) }(stream)
+
+	var outcome *exit
+	var abandon <-chan time.Time
+	for {
+		select {
+		case event, open := <-stream:
+			if open {
+				s.translator.translate(event.EngineEvent)
+			} else {
+				stream = nil
+			}
+		case ended := <-exits:
+			outcome, abandon = &ended, time.After(abandonAfter)
+		case err := <-returned:
+			if outcome == nil && len(exits) == 0 {
+				return exit{err: errors.Join(errors.New("the Pulumi CLI was not started"), err)}
+			}
+			returned, abandon = nil, time.After(0)
+		case <-abandon:
+			if outcome == nil {
+				return <-exits
+			}
+			return *outcome
+		}
+	}
+}
+
+func (s *session) call(ctx context.Context, stack auto.Stack, stream chan events.EngineEvent) (err error) {
+	plan := ""
+	if s.Planned {
+		plan = planFile
+	}
+	switch s.Action {
+	case Preview:
+		_, err = stack.Preview(ctx, optpreview.EventStreams(stream), optpreview.Refresh(), optpreview.Plan(plan))
+	case Up:
+		_, err = stack.Up(ctx, optup.EventStreams(stream), optup.Refresh(), optup.Plan(plan))
+	case Refresh:
+		_, err = stack.Refresh(ctx, optrefresh.EventStreams(stream))
+	case PreviewDestroy:
+		_, err = stack.PreviewDestroy(ctx, optdestroy.EventStreams(stream), optdestroy.Refresh())
+	case Destroy:
+		_, err = stack.Destroy(ctx, optdestroy.EventStreams(stream))
+	default:
+		err = fmt.Errorf("unknown action %q", s.Action)
+	}
+	return err
+}

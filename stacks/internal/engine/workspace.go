@@ -1,0 +1,249 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"stackyard/stacks/internal/model"
+)
+
+// Workspace is the directory and the processes of one attempt at a run. Its operations come one
+// after another; Stop and Renew may be called at any time.
+type Workspace struct {
+	engine *Engine
+	dir    string
+
+	mutex    sync.Mutex
+	order    order
+	forcedAt time.Time
+	// changed wakes the goroutine that sends orders to the current runner.
+	changed chan struct{}
+}
+
+// Workspace returns the workspace of this name, which an earlier process may have left behind.
+func (e *Engine) Workspace(name string) *Workspace {
+	return &Workspace{engine: e, dir: filepath.Join(e.options.WorkDir, name), changed: make(chan struct{}, 1)}
+}
+
+// Renew lets the runner go on until the deadline.
+func (w *Workspace) Renew(deadline time.Time) {
+	w.amend(func() { w.order.Deadline = deadline })
+}
+
+// Stop ends the current operation and any later one. A graceful stop waits for the steps in flight.
+func (w *Workspace) Stop(how model.Stop) {
+	w.amend(func() {
+		if how == model.StopForced && w.forcedAt.IsZero() {
+			w.forcedAt = time.Now()
+		}
+		w.order.Stop = max(w.order.Stop, how)
+	})
+}
+
+func (w *Workspace) amend(change func()) {
+	w.mutex.Lock()
+	change()
+	w.mutex.Unlock()
+	select {
+	case w.changed <- struct{}{}:
+	default:
+	}
+}
+
+func (w *Workspace) currentOrder() order {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	return w.order
+}
+
+// overdue says whether a forced stop has had its time.
+func (w *Workspace) overdue() bool {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	return !w.forcedAt.IsZero() && time.Since(w.forcedAt) > 2*killAfter
+}
+
+func (w *Workspace) create() error {
+	home := filepath.Join(w.dir, "home")
+	if _, err := os.Stat(home); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return errors.Join(
+		os.MkdirAll(home, 0o700),
+		os.Mkdir(filepath.Join(w.dir, "tmp"), 0o700),
+		os.Symlink(w.engine.options.PluginDir, filepath.Join(home, "plugins")),
+		// The CLI has no switch for its debug log, which is partly unencrypted. It does without when it cannot make this directory.
+		os.WriteFile(filepath.Join(home, "logs"), nil, 0o600),
+	)
+}
+
+// Remove deletes the workspace's files.
+func (w *Workspace) Remove() { _ = os.RemoveAll(w.dir) } // what stays is found again by Workspaces
+
+// Run performs an operation and passes on its reports as they come. When it returns, no process of the operation is left.
+func (w *Workspace) Run(operation Operation, listen func(Report)) Result {
+	if address, err := url.Parse(w.engine.options.BackendURL); err == nil {
+		password, _ := address.User.Password()
+		operation.Secrets = append(operation.Secrets, password)
+	}
+	operation.Secrets = append(operation.Secrets, operation.Passphrase, operation.Seed)
+	result, crash, err := w.supervise(operation, listen)
+	if err != nil {
+		return Result{Failure: internalFailure(fmt.Errorf("cannot start a runner: %w", err))}
+	}
+	if result == nil || result.Failure != nil {
+		w.Settle(context.Background())
+	}
+	if result != nil {
+		return *result
+	}
+	return Result{Failure: crashFailure(newScrubber(operation.Secrets).clean(crash))}
+}
+
+// supervise runs a runner to its end. Without a result, crash is what it said as it died.
+func (w *Workspace) supervise(operation Operation, listen func(Report)) (result *Result, crash string, err error) {
+	if err := w.create(); err != nil {
+		return nil, "", err
+	}
+	runner, reports, output, err := w.startRunner(operation)
+	if err != nil {
+		return nil, "", err
+	}
+	defer reports.Close()
+	defer output.Close()
+	for decoder := json.NewDecoder(reports); ; {
+		var report Report
+		if decoder.Decode(&report) != nil {
+			break
+		}
+		if result = report.Result; result != nil {
+			break
+		}
+		listen(report)
+	}
+	waitErr := runner.wait()
+	if result == nil {
+		crash = strings.TrimSpace(fmt.Sprintf("the runner ended early (%v)\n%s", waitErr, readTail(output)))
+	}
+	return result, crash, nil
+}
+
+type runnerProcess struct {
+	command *exec.Cmd
+	done    chan struct{}
+}
+
+func (r runnerProcess) wait() error {
+	defer close(r.done)
+	return r.command.Wait()
+}
+
+func (w *Workspace) startRunner(operation Operation) (runner runnerProcess, reports, output *os.File, err error) {
+	self, err := executable()
+	if err != nil {
+		return runner, nil, nil, err
+	}
+	alive, err := holdOpen(filepath.Join(w.dir, runnerFile))
+	if err != nil {
+		return runner, nil, nil, err
+	}
+	defer alive.Close()
+	reports, reportsEnd, err := os.Pipe()
+	if err != nil {
+		return runner, nil, nil, err
+	}
+	defer reportsEnd.Close()
+	output, err = namelessFile(w.dir)
+	command := &exec.Cmd{
+		Path: self, Args: []string{os.Args[0], runnerFlag}, Dir: w.dir,
+		Env:    w.engine.environment(w.dir, operation.ProviderPort != 0),
+		Stdout: output, Stderr: output, ExtraFiles: []*os.File{reportsEnd, alive},
+		// In a session of its own it does not get the terminal's Ctrl-C, which would count as a second cancel.
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	orders, pipeErr := command.StdinPipe()
+	if err = errors.Join(err, pipeErr); err == nil {
+		err = command.Start()
+	}
+	if err != nil {
+		reports.Close()
+		output.Close()
+		return runner, nil, nil, err
+	}
+	runner = runnerProcess{command, make(chan struct{})}
+	go w.sendOrders(json.NewEncoder(orders), operation, runner)
+	go w.killWhenOverdue(runner)
+	return runner, reports, output, nil
+}
+
+func (w *Workspace) sendOrders(orders *json.Encoder, operation Operation, runner runnerProcess) {
+	options := w.engine.options
+	err := orders.Encode(start{operation, w.currentOrder(), options.CLI, w.engine.version.String(), options.BackendURL, options.Grace})
+	for err == nil {
+		select {
+		case <-w.changed:
+			if err = orders.Encode(w.currentOrder()); err != nil {
+				w.amend(func() {}) // the order may be for the next runner
+			}
+		case <-runner.done:
+			return
+		}
+	}
+}
+
+// killWhenOverdue is the last resort against a runner that no longer obeys.
+func (w *Workspace) killWhenOverdue(runner runnerProcess) {
+	ticker := time.NewTicker(killAfter / 4)
+	defer ticker.Stop()
+	for !w.overdue() {
+		select {
+		case <-ticker.C:
+		case <-runner.done:
+			return
+		}
+	}
+	_ = runner.command.Process.Kill() // it may have just ended
+}
+
+// InUse says whether a runner or a CLI of the workspace is alive.
+func (w *Workspace) InUse() bool {
+	return isHeld(filepath.Join(w.dir, runnerFile)) || isHeld(filepath.Join(w.dir, cliFile))
+}
+
+// Settle returns once no process of the workspace is left, or ctx ends. A CLI that has lost its runner is
+// stopped gracefully, and is killed only after a forced Stop.
+func (w *Workspace) Settle(ctx context.Context) {
+	for {
+		runnerLives, cliLives := isHeld(filepath.Join(w.dir, runnerFile)), isHeld(filepath.Join(w.dir, cliFile))
+		if !runnerLives && !cliLives {
+			break
+		}
+		if pids := w.PIDs(); cliLives && len(pids) > 0 {
+			if pid := pids[len(pids)-1]; w.overdue() {
+				_ = syscall.Kill(pid, syscall.SIGKILL)
+			} else if !runnerLives && firstSignal(w.dir) {
+				_ = syscall.Kill(pid, syscall.SIGTERM)
+			}
+		}
+		if w.overdue() && !cliLives {
+			break // a frozen runner can do no harm without its CLI
+		}
+		select {
+		case <-time.After(20 * time.Millisecond):
+		case <-ctx.Done():
+			return
+		}
+	}
+	killAllWith(homeVariable(w.dir))
+}

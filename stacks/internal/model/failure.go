@@ -1,0 +1,40 @@
+package model
+
+// Reason is the short, stable cause of a run that did not succeed.
+type Reason string
+
+// The reasons. docs/runs.md says what each means.
+const (
+	ReasonPermissionDenied Reason = "permission_denied"
+	ReasonAPIDisabled      Reason = "api_disabled"
+	ReasonQuota            Reason = "quota"
+	ReasonAlreadyExists    Reason = "already_exists"
+	ReasonNotFound         Reason = "not_found"
+	ReasonProtected        Reason = "protected"
+	ReasonCredentials      Reason = "credentials"
+	ReasonPlugin           Reason = "plugin_unavailable"
+	ReasonProviderError    Reason = "provider_error"
+	ReasonProviderCrashed  Reason = "provider_crashed"
+	ReasonProgramError     Reason = "program_error"
+	ReasonInvalidInputs    Reason = "invalid_inputs"
+	ReasonRefused          Reason = "refused"
+	ReasonLocked           Reason = "locked"
+	ReasonBackend          Reason = "backend"
+	ReasonPlanViolation    Reason = "plan_violation"
+	ReasonStale            Reason = "stale"
+	ReasonTimeout          Reason = "timeout"
+	ReasonCancelled        Reason = "cancelled"
+	ReasonInterrupted      Reason = "interrupted"
+	ReasonInternal         Reason = "internal"
+)
+
+// Failure says why a run did not succeed, and what to do next.
+type Failure struct {
+	Reason   Reason            `json:"reason"`
+	Message  string            `json:"message" doc:"The provider's or the program's own words, with secrets masked."`
+	Resource string            `json:"resource,omitempty" doc:"The URN of the resource at fault."`
+	Advice   string            `json:"advice,omitempty" doc:"What to do next."`
+	Adopt    map[string]string `json:"adopt,omitempty" doc:"Send this as the adopt field of an up to take over what already exists."`
+}
+
+func (f *Failure) Error() string { return f.Message }

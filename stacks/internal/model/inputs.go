@@ -1,0 +1,101 @@
+package model
+
+// Inputs are a program's inputs, with the version of the program that they were written for.
+type Inputs struct {
+	Values  map[string]any `json:"values"`
+	Version int            `json:"version"`
+}
+
+// Merge applies a JSON merge patch (RFC 7396) to base. The result shares nothing with either.
+func Merge(base, patch map[string]any) map[string]any {
+	merged := Clone(base)
+	for key, value := range patch {
+		switch value := value.(type) {
+		case nil:
+			delete(merged, key)
+		case map[string]any:
+			inner, _ := merged[key].(map[string]any)
+			merged[key] = Merge(inner, value)
+		default:
+			merged[key] = cloneValue(value)
+		}
+	}
+	return merged
+}
+
+// Clone copies a JSON object, with all that it holds. The result is never nil.
+func Clone(object map[string]any) map[string]any {
+	copied := make(map[string]any, len(object))
+	for key, value := range object {
+		copied[key] = cloneValue(value)
+	}
+	return copied
+}
+
+func cloneValue(value any) any {
+	switch value := value.(type) {
+	case map[string]any:
+		return Clone(value)
+	case []any:
+		items := make([]any, len(value))
+		for i, item := range value {
+			items[i] = cloneValue(item)
+		}
+		return items
+	}
+	return value
+}
+
+// Unmask puts stored secrets back wherever given repeats the mask that shown has for them,
+// so that inputs can be read, edited and sent again. It changes given in place.
+func Unmask(given, shown, stored any) any {
+	switch given := given.(type) {
+	case string:
+		if given == Masked && shown == any(Masked) && stored != nil {
+			return stored
+		}
+	case map[string]any:
+		shownFields, _ := shown.(map[string]any)
+		storedFields, _ := stored.(map[string]any)
+		for key, value := range given {
+			given[key] = Unmask(value, shownFields[key], storedFields[key])
+		}
+	case []any:
+		shownItems, _ := shown.([]any)
+		storedItems, _ := stored.([]any)
+		// Position is all that ties an item to its secret, so the list must have kept its length.
+		if len(given) == len(shownItems) && len(given) == len(storedItems) {
+			for i := range given {
+				given[i] = Unmask(given[i], shownItems[i], storedItems[i])
+			}
+		}
+	}
+	return given
+}
+
+// SecretsIn returns the strings that stored has wherever shown has a mask.
+func SecretsIn(shown, stored any) (secrets []string) {
+	switch stored := stored.(type) {
+	case string:
+		if shown == any(Masked) {
+			return []string{stored}
+		}
+	case map[string]any:
+		shownFields, isObject := shown.(map[string]any)
+		for key, value := range stored {
+			if isObject {
+				shown = shownFields[key]
+			}
+			secrets = append(secrets, SecretsIn(shown, value)...)
+		}
+	case []any:
+		shownItems, _ := shown.([]any)
+		for i, item := range stored {
+			if i < len(shownItems) {
+				shown = shownItems[i]
+			}
+			secrets = append(secrets, SecretsIn(shown, item)...)
+		}
+	}
+	return secrets
+}

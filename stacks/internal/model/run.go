@@ -1,0 +1,231 @@
+package model
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// Kind is what a run does.
+type Kind string
+
+// The kinds of run.
+const (
+	Preview    Kind = "preview"
+	Up         Kind = "up"
+	DriftCheck Kind = "drift"
+	Refresh    Kind = "refresh"
+	Destroy    Kind = "destroy"
+)
+
+// Kinds lists every kind of run.
+var Kinds = []Kind{Preview, Up, DriftCheck, Refresh, Destroy}
+
+// ChangesCloud says whether the kind can create, change or delete cloud resources.
+func (k Kind) ChangesCloud() bool { return k == Up || k == Destroy }
+
+// TakesInputs says whether a run of the kind can bring inputs of its own.
+func (k Kind) TakesInputs() bool { return k == Preview || k == Up }
+
+// Status is where a run is in its life.
+type Status string
+
+// The statuses of a run.
+const (
+	Queued           Status = "queued"
+	Running          Status = "running"
+	AwaitingApproval Status = "awaiting_approval"
+	Succeeded        Status = "succeeded"
+	Failed           Status = "failed"
+	Cancelled        Status = "cancelled"
+	Interrupted      Status = "interrupted"
+	Stale            Status = "stale"
+	Rejected         Status = "rejected"
+	Expired          Status = "expired"
+)
+
+var transitions = map[Status][]Status{
+	Queued: {Running, Cancelled},
+	// A run goes back to the queue when its stack is put on hold between its plan and its apply.
+	Running:          {Succeeded, Failed, Cancelled, Interrupted, AwaitingApproval, Stale, Queued},
+	AwaitingApproval: {Queued, Rejected, Expired, Cancelled},
+}
+
+// Final says whether a run with this status has ended.
+func (s Status) Final() bool { return transitions[s] == nil }
+
+// Settled says whether a run has ended or needs a person.
+func (s Status) Settled() bool { return s != Queued && s != Running }
+
+// Stop is how urgently a run has been asked to end.
+type Stop int
+
+// The ways to stop, in rising order.
+const (
+	StopNone Stop = iota
+	StopGraceful
+	StopForced
+)
+
+// Run is one request to preview, apply, check or destroy a stack.
+type Run struct {
+	ID        string `json:"id"`
+	StackID   string `json:"stack_id"`
+	Stack     string `json:"stack"`
+	Sandbox   bool   `json:"sandbox,omitempty"`
+	Number    int64  `json:"number"`
+	Kind      Kind   `json:"kind"`
+	Status    Status `json:"status"`
+	Trigger   string `json:"trigger"`
+	Requester string `json:"requester"`
+
+	CreatedAt  time.Time `json:"created_at"`
+	StartedAt  time.Time `json:"started_at,omitzero"`
+	FinishedAt time.Time `json:"finished_at,omitzero"`
+
+	ReplaceInputs  bool              `json:"replace_inputs,omitempty"`
+	Review         bool              `json:"review,omitempty"`
+	Adopt          map[string]string `json:"adopt,omitempty"`
+	RollbackTo     string            `json:"rollback_to,omitempty"`
+	IdempotencyKey string            `json:"idempotency_key,omitempty"`
+	RequestHash    string            `json:"request_hash,omitempty"`
+	// Exclusive names what this run must have to itself across stacks, or is "".
+	Exclusive string `json:"exclusive,omitempty"`
+
+	ProgramVersion int            `json:"program_version,omitempty"`
+	ShownInputs    map[string]any `json:"shown_inputs,omitempty"`
+	Warnings       []Problem      `json:"warnings,omitempty"`
+	Steps          []Step         `json:"steps,omitempty"`
+	Failure        *Failure       `json:"failure,omitempty"`
+
+	Binding   Binding   `json:"binding,omitzero"`
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	Decision  *Decision `json:"decision,omitempty"`
+
+	Stop      Stop   `json:"stop,omitempty"`
+	StoppedBy string `json:"stopped_by,omitempty"`
+	Lease     Lease  `json:"lease,omitzero"`
+	// Applied is set once the run may have written state.
+	Applied bool `json:"applied,omitempty"`
+
+	Sealed RunSecrets `json:"-"`
+}
+
+// RunSecrets is the part of a run that is encrypted at rest.
+type RunSecrets struct {
+	Patch Inputs `json:"patch"`
+	// Inputs are the patch merged into the stack's inputs, as of the run's start.
+	Inputs Inputs `json:"inputs"`
+}
+
+// Lease is a node's right to work on a run. Its epoch guards every write that the node makes.
+type Lease struct {
+	Epoch int64     `json:"epoch"`
+	Node  string    `json:"node"`
+	Host  string    `json:"host"`
+	From  time.Time `json:"from"`
+	// Until is when the runner starts to stop by itself, and GoneBy when it has killed the CLI for certain.
+	Until  time.Time `json:"until"`
+	GoneBy time.Time `json:"gone_by"`
+	PIDs   []int     `json:"pids,omitempty"`
+}
+
+// Binding is what an approval is bound to. Inputs and Steps are keyed hashes.
+type Binding struct {
+	ProgramVersion int    `json:"program_version"`
+	Revision       int64  `json:"revision"`
+	Inputs         string `json:"inputs"`
+	Steps          string `json:"steps"`
+}
+
+// Difference says why a plan bound to b no longer stands, or returns "".
+func (b Binding) Difference(now Binding) string {
+	switch {
+	case b.ProgramVersion != now.ProgramVersion:
+		return "the program has a new version"
+	case b.Revision != now.Revision:
+		return "another run has changed the stack"
+	case b.Inputs != now.Inputs:
+		return "its inputs now come out differently"
+	case b.Steps != now.Steps:
+		return "the resources in the cloud, or the steps to take, are different"
+	}
+	return ""
+}
+
+// Decision is a person's answer to a plan.
+type Decision struct {
+	Approved bool      `json:"approved"`
+	By       string    `json:"by"`
+	Comment  string    `json:"comment,omitempty"`
+	At       time.Time `json:"at"`
+}
+
+// Move changes the run's status, or refuses a change that its status does not allow.
+func (r *Run) Move(to Status, now time.Time) error {
+	if !slices.Contains(transitions[r.Status], to) {
+		return Errorf(CodeConflict, "run %s is %s, so it cannot become %s", r.ID, r.Status, to)
+	}
+	r.Status = to
+	if to != AwaitingApproval {
+		r.ExpiresAt = time.Time{}
+	}
+	if to == Running && r.StartedAt.IsZero() {
+		r.StartedAt = now
+	}
+	if to.Final() {
+		r.FinishedAt = now
+	}
+	return nil
+}
+
+// Approved says whether a person has approved the run's plan.
+func (r *Run) Approved() bool { return r.Decision != nil && r.Decision.Approved }
+
+// Decide approves or rejects a waiting run. An approved run goes back to the queue.
+func (r *Run) Decide(decision Decision) error {
+	switch {
+	case r.Decision != nil:
+		verb := map[bool]string{true: "approved", false: "rejected"}[r.Decision.Approved]
+		return Errorf(CodeConflict, "run %s was already %s by %s", r.ID, verb, r.Decision.By)
+	case r.Status != AwaitingApproval:
+		return Errorf(CodeConflict, "run %s is %s, not awaiting approval", r.ID, r.Status)
+	case !decision.At.Before(r.ExpiresAt):
+		return Errorf(CodeConflict, "the plan of run %s has expired; start a new run", r.ID)
+	}
+	r.Decision = &decision
+	if decision.Approved {
+		return r.Move(Queued, decision.At)
+	}
+	return r.Move(Rejected, decision.At)
+}
+
+// Cancel ends a waiting run, and asks a running one to stop. It does nothing to a run that has ended.
+func (r *Run) Cancel(by string, how Stop, now time.Time) error {
+	if r.Status.Final() || how <= r.Stop {
+		return nil
+	}
+	r.Stop, r.StoppedBy = how, by
+	if r.Status == Running {
+		return nil
+	}
+	return r.Move(Cancelled, now)
+}
+
+// Holds says whether the run is still running under the lease of this epoch.
+func (r *Run) Holds(epoch int64) bool { return r.Status == Running && r.Lease.Epoch == epoch }
+
+// Remark says in a few words why the run has its status, or is "".
+func (r *Run) Remark() string {
+	switch {
+	case r.Failure != nil:
+		return strings.TrimSpace(r.Failure.Message + "\n" + r.Failure.Advice)
+	case r.Status == Cancelled:
+		return "by " + r.StoppedBy
+	case r.Status == Queued && r.Approved():
+		return strings.TrimSpace("approved by " + r.Decision.By + "\n" + r.Decision.Comment)
+	case r.Status == Rejected:
+		return strings.TrimSpace("by " + r.Decision.By + "\n" + r.Decision.Comment)
+	}
+	return ""
+}

@@ -1,0 +1,191 @@
+package model
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// StackStatus is the outcome of the last run that changed a stack's cloud resources.
+type StackStatus string
+
+// The statuses of a stack.
+const (
+	StackNew        StackStatus = "new"
+	StackUpdating   StackStatus = "updating"
+	StackDeployed   StackStatus = "deployed"
+	StackDestroying StackStatus = "destroying"
+	StackDestroyed  StackStatus = "destroyed"
+	StackFailed     StackStatus = "failed"
+)
+
+// Stack is one instance of a program on a target.
+type Stack struct {
+	ID        string            `json:"id"`
+	Name      string            `json:"name"`
+	Program   string            `json:"program"`
+	Target    string            `json:"target"`
+	Owner     string            `json:"owner"`
+	Labels    map[string]string `json:"labels,omitempty"`
+	Placement Placement         `json:"placement"`
+	CreatedAt time.Time         `json:"created_at"`
+	UpdatedAt time.Time         `json:"updated_at"`
+
+	Status StackStatus `json:"status"`
+	// Revision counts the runs that began to write its state.
+	Revision int64 `json:"revision"`
+	RunCount int64 `json:"run_count"`
+	// ProgramVersion is the one last applied with success, or 0.
+	ProgramVersion int `json:"program_version"`
+	// ShownInputs is Sealed.Inputs with secrets masked, so that it can be shown without the program.
+	ShownInputs map[string]any `json:"shown_inputs"`
+
+	Resources []Resource `json:"resources,omitempty"`
+	InDoubt   []Doubt    `json:"in_doubt,omitempty"`
+	// PendingCreates are the URNs that Pulumi's state marks as being created and InDoubt has already taken over.
+	PendingCreates []string `json:"pending_creates,omitempty"`
+	// StaleLocks are the holders of Pulumi locks that our own dead processes may have left.
+	StaleLocks []Process `json:"stale_locks,omitempty"`
+
+	Drift    Drift              `json:"drift"`
+	Suspects map[string]Suspect `json:"suspects,omitempty"`
+	Hold     *Hold              `json:"hold,omitempty"`
+
+	// Salt is Pulumi's encryption salt. It is empty until the stack exists in the backend.
+	Salt string `json:"salt,omitempty"`
+
+	Sealed StackSecrets `json:"-"`
+}
+
+// StackSecrets is the part of a stack that is encrypted at rest.
+type StackSecrets struct {
+	Passphrase string `json:"passphrase"`
+	Seed       string `json:"seed"`
+	// Inputs change only when an up begins to apply.
+	Inputs     Inputs            `json:"inputs"`
+	GoodInputs Inputs            `json:"good_inputs,omitzero"`
+	Outputs    map[string]Output `json:"outputs,omitempty"`
+}
+
+// Placement is where a stack's resources and state are. It never changes.
+type Placement struct {
+	Mode    string `json:"mode"`
+	Project string `json:"project"`
+	Backend string `json:"backend"`
+}
+
+// Scope names the cloud project, simulated or real, in which ids are unique.
+func (p Placement) Scope() string { return p.Mode + "/" + p.Project }
+
+// Output is one value that a program returned.
+type Output struct {
+	Value  any  `json:"value"`
+	Secret bool `json:"secret,omitempty"`
+}
+
+// Resource is a cloud resource in a stack's state.
+type Resource struct {
+	URN  string `json:"urn"`
+	Type string `json:"type"`
+	ID   string `json:"id"`
+}
+
+// Doubt is a create that started and has no result. The resource may exist, untracked.
+type Doubt struct {
+	Resource string    `json:"resource" doc:"Its name in the program, for adopt and forget."`
+	URN      string    `json:"urn"`
+	Type     string    `json:"type"`
+	ID       string    `json:"id" doc:"The id to adopt. Empty when only Google knows it."`
+	RunID    string    `json:"run_id"`
+	Since    time.Time `json:"since"`
+}
+
+// Hold stops all changes to a stack's cloud resources.
+type Hold struct {
+	By     string    `json:"by"`
+	Reason string    `json:"reason"`
+	At     time.Time `json:"at"`
+}
+
+// Process identifies a Pulumi CLI in the way that its lock does.
+type Process struct {
+	Host string `json:"host"`
+	PID  int    `json:"pid"`
+	// From and Until bound its life, since pids are reused.
+	From  time.Time `json:"from"`
+	Until time.Time `json:"until"`
+}
+
+// PulumiName is the stack's name in the backend. The id keeps a reused name apart from its earlier state.
+func (s *Stack) PulumiName() string { return s.Name + "-" + s.ID[len(s.ID)-8:] }
+
+// NameOf returns a resource's name in its program.
+func NameOf(urn string) string {
+	const beforeName = 3 // stack, project and type
+	parts := strings.SplitN(urn, "::", beforeName+1)
+	return parts[len(parts)-1]
+}
+
+// Names says whether a person's word for a resource, its name or its URN, means this one.
+func Names(word, urn string) bool { return word == urn || word == NameOf(urn) }
+
+// CheckNotHeld refuses a change to a held stack.
+func (s *Stack) CheckNotHeld() error {
+	if s.Hold == nil {
+		return nil
+	}
+	return Errorf(CodeConflict, "stack %s is on hold by %s (%s); release the hold to change it", s.Name, s.Hold.By, s.Hold.Reason)
+}
+
+// Next picks the run to start from the stack's unfinished runs, which are in order. It may return nil.
+func (s *Stack) Next(open []*Run) *Run {
+	var next *Run
+	for _, run := range open {
+		if run.Status == Running {
+			return nil
+		}
+		if next == nil && run.Status == Queued && (s.Hold == nil || !run.Kind.ChangesCloud()) {
+			next = run
+		}
+	}
+	return next
+}
+
+// BeginApply records that a run is about to write the stack's state.
+func (s *Stack) BeginApply(run *Run) {
+	run.Applied = true
+	s.Revision++
+	switch run.Kind {
+	case Up:
+		s.Status, s.Sealed.Inputs, s.ShownInputs = StackUpdating, run.Sealed.Inputs, run.ShownInputs
+	case Destroy:
+		s.Status = StackDestroying
+	}
+}
+
+// EndApply records the outcome of a finished run that BeginApply had announced.
+func (s *Stack) EndApply(run *Run, outputs map[string]Output) {
+	switch {
+	case !run.Kind.ChangesCloud():
+	case run.Status != Succeeded:
+		s.Status = StackFailed
+	case run.Kind == Up:
+		s.Status, s.ProgramVersion = StackDeployed, run.ProgramVersion
+		s.Sealed.GoodInputs, s.Sealed.Outputs = run.Sealed.Inputs, outputs
+		// An up reads every resource and corrects it, so it is as good as a clean check.
+		s.Suspects, s.Drift = nil, Drift{Status: DriftClean, CheckedAt: run.FinishedAt, RunID: run.ID}
+	default:
+		s.Status, s.Sealed.Outputs = StackDestroyed, nil
+		s.Suspects, s.Drift = nil, Drift{Status: DriftUnknown}
+	}
+}
+
+// Doubt lists a create as in doubt, once.
+func (s *Stack) Doubt(step Step, run *Run, now time.Time) {
+	if !slices.ContainsFunc(s.InDoubt, func(d Doubt) bool { return d.URN == step.URN && d.ID == step.AdoptID }) {
+		s.InDoubt = append(s.InDoubt, Doubt{NameOf(step.URN), step.URN, step.Type, step.AdoptID, run.ID, now})
+	}
+}
+
+// IsCloudType says whether a type token is a cloud resource's, not the stack's or a provider's own entry.
+func IsCloudType(token string) bool { return !strings.HasPrefix(token, "pulumi:") }

@@ -1,0 +1,189 @@
+// Package sandbox simulates the gcp provider. The programs, SDK, engine, state and plans
+// around it are the real ones, and none of them knows that it is there.
+package sandbox
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"stackyard/config/typed"
+	"stackyard/stacks/internal/gcptype"
+	"stackyard/stacks/internal/model"
+	"stackyard/stacks/internal/property"
+	"stackyard/stacks/internal/store"
+)
+
+// ErrExists means that a resource of that type and id is already there.
+var ErrExists = errors.New("already exists")
+
+// ErrIncomplete means that a resource lacks a property that goes into its id.
+var ErrIncomplete = errors.New("a property that its id needs is missing")
+
+// Project is one simulated Google Cloud project, as one stack's provider sees it.
+type Project struct {
+	Store     *store.Store
+	Placement model.Placement
+	Region    string
+	// Stack is recorded as the maker of new resources.
+	Stack string
+	// Labels are the provider's default labels.
+	Labels map[string]string
+}
+
+// Create makes a resource and returns it with what the server sets. With ErrExists it returns the one in the way.
+// The name is what a type without a row is called when it has no `name` input.
+func (p Project) Create(ctx context.Context, token, name string, inputs map[string]any) (*model.SandboxResource, error) {
+	behaviour, _ := BehaviourOf(token)
+	resource := &model.SandboxResource{Key: model.NewID(), Scope: p.Placement.Scope(), Type: token, Stack: p.Stack}
+	plain, _ := property.Reveal(inputs).(map[string]any)
+	values := p.values(plain)
+	facts, known := gcptype.Lookup(token)
+	if !known {
+		values["#name"] = name
+		if given, ok := gcptype.Property(plain, "name"); ok {
+			values["#name"] = given
+		}
+		kind := token[strings.LastIndex(token, ":")+1:]
+		facts.ID = "projects/{project}/" + strings.ToLower(kind) + "s/{#name}"
+		behaviour.Outputs = map[string]any{"name": "{#name}", "project": "{project}"}
+	}
+	lookup := values.over(plain)
+	resource.OwnerID, _ = gcptype.Expand(behaviour.Owner, lookup)
+	err := p.Store.Write(ctx, func(tx *store.Tx) (err error) {
+		if strings.Contains(facts.ID, "{#serial}") {
+			if values["#serial"], err = tx.NextSandboxSerial(ctx, resource.Scope, resource.OwnerID); err != nil {
+				return err
+			}
+		}
+		var complete bool
+		if resource.ID, complete = gcptype.Expand(facts.ID, lookup); !complete {
+			return fmt.Errorf("%w: %s", ErrIncomplete, facts.ID)
+		}
+		sum := sha256.Sum256([]byte(resource.ID))
+		values["#id"], values["#hash"] = resource.ID, hex.EncodeToString(sum[:5])
+		resource.ImportID, _ = gcptype.Expand(facts.ImportID, lookup)
+		resource.Properties = p.settle(behaviour, inputs, expandAll(behaviour.Outputs, lookup))
+		if made, err := tx.InsertSandboxResource(ctx, resource); made || err != nil {
+			return err
+		}
+		if resource, err = tx.SandboxResource(ctx, resource.Scope, token, resource.ID); err == nil && !behaviour.Shared {
+			err = ErrExists
+		}
+		return err
+	})
+	return resource, err
+}
+
+// settle joins inputs with what the server has set, the way that a create or an update stores them.
+func (p Project) settle(behaviour Behaviour, inputs, serverSet map[string]any) map[string]any {
+	properties := model.Clone(serverSet)
+	maps.Copy(properties, model.Clone(inputs))
+	if behaviour.Labels != "" {
+		labels := property.Secret(p.allLabels(inputs[behaviour.Labels]))
+		properties["pulumiLabels"], properties["effectiveLabels"] = labels, labels
+	}
+	for _, name := range behaviour.Secret {
+		if properties[name] != nil {
+			properties[name] = property.Secret(properties[name])
+		}
+	}
+	return properties
+}
+
+func (p Project) allLabels(own any) map[string]any {
+	labels := map[string]any{"goog-pulumi-provisioned": "true"}
+	for key, value := range p.Labels {
+		labels[key] = value
+	}
+	ownLabels, _ := property.Reveal(own).(map[string]any)
+	maps.Copy(labels, ownLabels)
+	return labels
+}
+
+// values are what templates can use besides a resource's own properties.
+type values map[string]string
+
+func (p Project) values(properties map[string]any) values {
+	project, ok := gcptype.Property(properties, "project")
+	if !ok {
+		project = p.Placement.Project
+	}
+	sum := sha256.Sum256([]byte(path.Base(project)))
+	random := sha256.Sum256([]byte(model.NewID()))
+	return values{
+		"project": project,
+		"region":  p.Region,
+		"#number": strconv.FormatUint(1e11+binary.BigEndian.Uint64(sum[:])%9e11, 10),
+		"#uid":    fmt.Sprintf("%x-%x-%x-%x-%x", random[:4], random[4:6], random[6:8], random[8:10], random[10:16]),
+		"#now":    time.Now().UTC().Format(time.RFC3339Nano),
+	}
+}
+
+func (v values) over(properties map[string]any) func(string) (string, bool) {
+	return func(name string) (string, bool) {
+		if text, ok := gcptype.Property(properties, name); ok {
+			return text, true
+		}
+		text, ok := v[name]
+		return text, ok
+	}
+}
+
+func expandAll(templates map[string]any, lookup func(string) (string, bool)) map[string]any {
+	expanded, _ := property.Rewrite(templates, func(leaf any) any {
+		switch leaf := leaf.(type) {
+		case string:
+			text, _ := gcptype.Expand(leaf, lookup)
+			return text
+		case int:
+			return float64(leaf)
+		}
+		return leaf
+	}).(map[string]any)
+	return expanded
+}
+
+// serverSet says whether the server, not the program, fills a top-level property that has no input.
+func (b Behaviour) serverSet(name string, hasRow bool) bool {
+	_, output := b.Outputs[name]
+	return output || slices.Contains(b.Moving, name) || name == "pulumiLabels" || name == "effectiveLabels" ||
+		!hasRow && (name == "name" || name == "project")
+}
+
+// asRead returns a resource's properties with the fields that move on every read.
+func asRead(resource *model.SandboxResource) map[string]any {
+	behaviour, _ := BehaviourOf(resource.Type)
+	properties := model.Clone(resource.Properties)
+	for _, name := range behaviour.Moving {
+		properties[name] = model.NewID()
+		if strings.HasSuffix(name, "Time") || name == "updated" {
+			properties[name] = time.Now().UTC().Format(time.RFC3339Nano)
+		}
+	}
+	return properties
+}
+
+// Edit applies a merge patch to a resource's properties, as a person at the console would. Secrets stay secret.
+func Edit(resource *model.SandboxResource, patch map[string]any) error {
+	old := resource.Properties
+	plain, _ := property.Reveal(old).(map[string]any)
+	model.Unmask(patch, property.Mask(old), plain)
+	resource.Properties = model.Merge(plain, patch)
+	property.KeepSecret(resource.Properties, old)
+	encoded, err := json.Marshal(resource.Properties)
+	if err == nil && len(encoded) > typed.MaxBytes {
+		err = fmt.Errorf("with this patch, %w", typed.ErrTooLarge)
+	}
+	return err
+}

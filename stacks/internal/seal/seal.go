@@ -1,0 +1,74 @@
+// Package seal encrypts what the service keeps at rest, and makes its keyed hashes.
+package seal
+
+import (
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/hkdf"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// Key is the service's secret key. A ciphertext reads "v1:<key id>:<base64>", AES-256-GCM with a random nonce.
+type Key struct {
+	id      string
+	cipher  cipher.AEAD
+	hashKey []byte
+}
+
+// NewKey derives the working keys from the secret key's text.
+func NewKey(secret string) (*Key, error) {
+	material, err := hkdf.Key(sha256.New, []byte(secret), nil, "stackyard v1", 32+32+8)
+	if err != nil {
+		return nil, err
+	}
+	block, err := aes.NewCipher(material[:32])
+	if err != nil {
+		return nil, err
+	}
+	aead, err := cipher.NewGCMWithRandomNonce(block)
+	return &Key{id: hex.EncodeToString(material[64:]), cipher: aead, hashKey: material[32:64]}, err
+}
+
+// ID names the key without revealing it.
+func (k *Key) ID() string { return k.id }
+
+// Seal encrypts value as JSON. The owner ties the ciphertext to its row, so that it opens nowhere else.
+func (k *Key) Seal(owner string, value any) (string, error) {
+	plain, err := json.Marshal(value)
+	if err != nil {
+		return "", err
+	}
+	return "v1:" + k.id + ":" + base64.RawStdEncoding.EncodeToString(k.cipher.Seal(nil, nil, plain, []byte(owner))), nil
+}
+
+// Open decrypts what Seal made for the same owner into the value that `into` points at.
+func (k *Key) Open(owner, sealed string, into any) error {
+	encoded, ours := strings.CutPrefix(sealed, "v1:"+k.id+":")
+	if !ours {
+		return errors.New(owner + " was encrypted with another secret key")
+	}
+	data, err := base64.RawStdEncoding.DecodeString(encoded)
+	if err == nil {
+		data, err = k.cipher.Open(nil, nil, data, []byte(owner))
+	}
+	if err != nil {
+		return fmt.Errorf("the encrypted data of %s is damaged: %w", owner, err)
+	}
+	return json.Unmarshal(data, into)
+}
+
+// Hash returns a keyed hash of JSON values, which reveals nothing about a secret among them.
+func (k *Key) Hash(values ...any) (string, error) {
+	mac := hmac.New(sha256.New, k.hashKey)
+	if err := json.NewEncoder(mac).Encode(values); err != nil {
+		return "", err
+	}
+	return hex.EncodeToString(mac.Sum(nil)), nil
+}

@@ -1,0 +1,109 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"strings"
+
+	"stackyard/stacks/internal/model"
+)
+
+const selectStack = `SELECT id, doc, sealed FROM stacks`
+
+func (q Queries) scanStack(rows *sql.Rows) (*model.Stack, error) {
+	stack := new(model.Stack)
+	return stack, q.unpack(rows, "stacks", stack, &stack.Sealed)
+}
+
+// StackNamed returns the stack that now has this name.
+func (q Queries) StackNamed(ctx context.Context, name string) (*model.Stack, error) {
+	return one(ctx, q, q.scanStack, selectStack+` WHERE name = $1`, name)
+}
+
+// Stack returns a stack by its id.
+func (q Queries) Stack(ctx context.Context, id string) (*model.Stack, error) {
+	return one(ctx, q, q.scanStack, selectStack+` WHERE id = $1`, id)
+}
+
+// LockStack reads a stack and holds its row. Every change to a stack or its runs starts here.
+func (tx *Tx) LockStack(ctx context.Context, id string) (*model.Stack, error) {
+	return one(ctx, tx.Queries, tx.scanStack, selectStack+` WHERE id = $1`+tx.forUpdate(), id)
+}
+
+// StackFilter selects stacks. An empty field matches all.
+type StackFilter struct {
+	Program, Target, Owner, Status, Drift string
+	// OlderThan, if not nil, keeps the stacks last applied with an earlier version than it has for their program.
+	OlderThan map[string]int
+	After     string
+	Limit     int
+}
+
+// Stacks lists stacks by name.
+func (q Queries) Stacks(ctx context.Context, want StackFilter) ([]*model.Stack, error) {
+	var f filter
+	f.match("program =", want.Program)
+	f.match("target =", want.Target)
+	f.match("owner =", want.Owner)
+	f.match("status =", want.Status)
+	f.match("drift =", want.Drift)
+	f.match("name >", want.After)
+	if want.OlderThan != nil {
+		either := []string{"1 = 0"}
+		for program, version := range want.OlderThan {
+			either = append(either, "program = "+f.param(program)+" AND program_version < "+f.param(version))
+		}
+		f.conditions = append(f.conditions, "program_version > 0", "("+strings.Join(either, " OR ")+")")
+	}
+	query := selectStack + f.where() + ` ORDER BY name LIMIT ` + f.param(want.Limit)
+	return all(ctx, q, q.scanStack, query, f.args...)
+}
+
+// InsertStack stores a new stack, or returns false if its name is taken.
+func (tx *Tx) InsertStack(ctx context.Context, s *model.Stack) (bool, error) {
+	doc, sealed, err := tx.pack("stacks", s.ID, s, s.Sealed)
+	if err != nil {
+		return false, err
+	}
+	return tx.exec(ctx, `INSERT INTO stacks (id, name, program, target, owner, status, drift, program_version, doc, sealed)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT (name) DO NOTHING`,
+		s.ID, s.Name, s.Program, s.Target, s.Owner, s.Status, s.Drift.Status, s.ProgramVersion, doc, sealed)
+}
+
+// SaveStack writes a stack that this transaction has locked.
+func (tx *Tx) SaveStack(ctx context.Context, s *model.Stack) error {
+	doc, sealed, err := tx.pack("stacks", s.ID, s, s.Sealed)
+	if err != nil {
+		return err
+	}
+	_, err = tx.exec(ctx, `UPDATE stacks SET owner = $2, status = $3, drift = $4, program_version = $5, doc = $6, sealed = $7 WHERE id = $1`,
+		s.ID, s.Owner, s.Status, s.Drift.Status, s.ProgramVersion, doc, sealed)
+	return err
+}
+
+// DeleteStack removes a stack with its runs and events.
+func (tx *Tx) DeleteStack(ctx context.Context, id string) error {
+	_, err := tx.exec(ctx, `DELETE FROM stacks WHERE id = $1`, id)
+	return err
+}
+
+// IndexResources makes Owners reflect the stack's resources.
+func (tx *Tx) IndexResources(ctx context.Context, s *model.Stack) error {
+	if _, err := tx.exec(ctx, `DELETE FROM resources WHERE stack_id = $1`, s.ID); err != nil {
+		return err
+	}
+	for _, resource := range s.Resources {
+		_, err := tx.exec(ctx, `INSERT INTO resources (stack_id, scope, type, cloud_id) VALUES ($1, $2, $3, $4)`,
+			s.ID, s.Placement.Scope(), resource.Type, resource.ID)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Owners names the stacks whose state holds a cloud resource. An empty type matches all.
+func (q Queries) Owners(ctx context.Context, scope, resourceType, cloudID string) ([]string, error) {
+	return all(ctx, q, scanValue[string], `SELECT DISTINCT s.name FROM resources r JOIN stacks s ON s.id = r.stack_id
+		WHERE r.scope = $1 AND r.cloud_id = $2 AND (r.type = $3 OR $3 = '') ORDER BY s.name`, scope, cloudID, resourceType)
+}

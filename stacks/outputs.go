@@ -1,0 +1,31 @@
+package stacks
+
+import (
+	"context"
+
+	"stackyard/stacks/internal/model"
+)
+
+// Outputs are what a stack's last successful up returned.
+type Outputs struct {
+	Values map[string]any
+	// Version changes whenever a value does, secret or not, and reveals nothing about them.
+	Version string
+	Sandbox bool
+}
+
+// Outputs returns a stack's outputs. Secrets are masked unless reveal is set.
+func (s Stacks) Outputs(ctx context.Context, by Actor, name string, reveal bool) (Outputs, error) {
+	stack, err := s.stackNamed(ctx, by, name)
+	if err != nil {
+		return Outputs{}, err
+	}
+	outputs := Outputs{Values: map[string]any{}, Sandbox: simulated(stack)}
+	for key, output := range stack.Sealed.Outputs {
+		if outputs.Values[key] = output.Value; output.Secret && !reveal {
+			outputs.Values[key] = model.Masked
+		}
+	}
+	outputs.Version, err = s.key.Hash("outputs", stack.ID, stack.Sealed.Outputs, reveal)
+	return outputs, err
+}

@@ -1,0 +1,230 @@
+package stacks
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"stackyard/config/typed"
+	"stackyard/stacks/internal/engine"
+	"stackyard/stacks/internal/model"
+	"stackyard/stacks/internal/sandbox"
+)
+
+// verdict is how an execution ends.
+type verdict struct {
+	status  model.Status
+	failure *model.Failure
+	outputs map[string]model.Output
+	// binding is set with AwaitingApproval.
+	binding model.Binding
+}
+
+// perform does the run's work, and leaves its ending to conclude.
+func (e *execution) perform() verdict {
+	work, err := e.resolve(e.background, e.store.Queries, e.stack, e.run)
+	if e.run.Approved() && work.program != nil && work.program.Info().Version != e.run.Binding.ProgramVersion {
+		return stale("the program has a new version")
+	}
+	if err == nil {
+		err = e.begin(work)
+	}
+	if err != nil {
+		return e.refuse(err)
+	}
+	if e.run.Kind == model.Preview || e.run.Kind == model.DriftCheck {
+		result, _ := e.operate(work, engine.Preview, model.PhasePlanning)
+		return e.judge(result)
+	}
+	if e.run.Review {
+		if end, proceed := e.review(work); !proceed {
+			return end
+		}
+	}
+	return e.apply(work)
+}
+
+// begin records what the run works with, and clears locks that an earlier run could not.
+func (e *execution) begin(work job) error {
+	remaining := e.clearOwnLocks(e.stack, e.stack.StaleLocks)
+	return e.update(func(ch *change, run *model.Run) error {
+		ch.stack.StaleLocks = remaining
+		if work.program != nil {
+			run.ProgramVersion = work.program.Info().Version
+		}
+		if !run.Approved() { // an approved run keeps showing what was approved
+			run.ShownInputs, run.Warnings = work.inputs.shown, work.inputs.warnings
+		}
+		run.Sealed.Inputs = work.inputs.stored
+		return nil
+	})
+}
+
+// review plans the run. It may proceed if the plan is empty, or is the very one that was approved.
+func (e *execution) review(work job) (end verdict, proceed bool) {
+	action := engine.Preview
+	if e.run.Kind == model.Destroy {
+		action = engine.PreviewDestroy
+	}
+	result, events := e.operate(work, action, model.PhasePlanning)
+	if result.Failure != nil {
+		return e.judge(result), false
+	}
+	steps := model.Fold(events, model.EventStep)
+	for _, step := range steps {
+		// The request's id may have been another spelling of the provider's.
+		if step.Op == model.OpImport {
+			if err := checkUnowned(e.background, e.store.Queries, e.stack, step.Type, step.ID); err != nil {
+				return e.refuse(err), false
+			}
+		}
+	}
+	binding, err := e.bind(work, steps, model.Fold(events, model.EventRead))
+	switch {
+	case err != nil:
+		return e.refuse(err), false
+	case e.run.Approved():
+		difference := e.run.Binding.Difference(binding)
+		return stale(difference), difference == ""
+	}
+	return verdict{status: model.AwaitingApproval, binding: binding}, !model.AnyChange(steps)
+}
+
+// bind sums up a plan. Pulumi's own plan is not enough: it ignores the state's version and the
+// old values, is enforced only step by step, and does not exist for a destroy.
+func (e *execution) bind(work job, steps, reads []model.Step) (model.Binding, error) {
+	byURN := func(a, b model.Step) int { return strings.Compare(a.URN, b.URN) }
+	slices.SortFunc(steps, byURN)
+	slices.SortFunc(reads, byURN)
+	binding := model.Binding{Revision: e.stack.Revision}
+	if work.program != nil {
+		binding.ProgramVersion = work.program.Info().Version
+	}
+	var inputsErr, stepsErr error
+	binding.Inputs, inputsErr = e.key.Hash("inputs", work.inputs.stored)
+	binding.Steps, stepsErr = e.key.Hash("steps", steps, reads)
+	return binding, errors.Join(inputsErr, stepsErr)
+}
+
+func stale(difference string) verdict {
+	return verdict{status: model.Stale, failure: &model.Failure{
+		Reason:  model.ReasonStale,
+		Message: "nothing was applied, because since the plan was shown " + difference,
+		Advice:  "Start the run again to review a fresh plan.",
+	}}
+}
+
+func (e *execution) apply(work job) verdict {
+	var held, stopped bool
+	err := e.update(func(ch *change, run *model.Run) error {
+		if run.Stop != model.StopNone {
+			e.stop(stoppedByPerson, run.Stop)
+		}
+		held, stopped = ch.stack.Hold != nil && run.Kind.ChangesCloud(), e.stoppedBy() != notStopped
+		if !held && !stopped {
+			ch.stack.BeginApply(run)
+		}
+		return nil
+	})
+	switch {
+	case err != nil:
+		return e.refuse(err)
+	case stopped:
+		return e.judge(engine.Result{Failure: &model.Failure{Reason: model.ReasonCancelled}})
+	case held:
+		return verdict{status: model.Queued}
+	}
+	e.run.Applied = true
+	action := map[model.Kind]engine.Action{model.Up: engine.Up, model.Destroy: engine.Destroy, model.Refresh: engine.Refresh}[e.run.Kind]
+	result, _ := e.operate(work, action, model.PhaseApplying)
+	if result.StepsUnseen {
+		// Pulumi fails a plan whose replacement proved unnecessary, after it has done all the rest.
+		check, events := e.operate(work, engine.Preview, model.PhaseVerifying)
+		if check.Failure == nil && !model.AnyChange(model.Fold(events, model.EventStep)) {
+			result.Failure = nil
+		}
+	}
+	return e.judge(result)
+}
+
+// operate runs one Pulumi operation and returns once its events are stored.
+func (e *execution) operate(work job, action engine.Action, phase string) (engine.Result, []model.Event) {
+	operation := engine.Operation{
+		Action: action, Ref: refOf(e.stack), Passphrase: e.stack.Sealed.Passphrase, Salt: e.stack.Salt,
+		Stack: e.stack.Name, Seed: e.stack.Sealed.Seed, Inputs: work.inputs.stored.Values, Adopt: e.run.Adopt,
+		Secrets: secretsOf(e.stack, work.inputs),
+		Project: work.target.Project, Region: work.target.Region, Impersonate: work.target.Impersonate, Labels: work.target.Labels,
+		Planned: e.run.Review, ClearPending: phase == model.PhaseApplying && len(e.stack.PendingCreates) > 0,
+	}
+	if simulated(e.stack) {
+		cloud := sandbox.Project{Store: e.store, Placement: e.stack.Placement, Region: work.target.Region, Stack: e.stack.Name, Labels: work.target.Labels}
+		port, stop, err := cloud.Serve()
+		if err != nil {
+			return engine.Result{Failure: e.refuse(err).failure}, nil
+		}
+		defer stop()
+		operation.ProviderPort = port
+	}
+	reports, recorded := make(chan engine.Report, 1024), make(chan error)
+	go func() { recorded <- e.record(reports) }()
+	reports <- engine.Report{Event: &model.Event{At: time.Now().UTC(), Type: model.EventPhase, Message: phase}}
+	var events []model.Event
+	result := e.workspace.Run(operation, func(report engine.Report) {
+		if report.Event != nil {
+			events = append(events, *report.Event)
+		}
+		if report.Salt != "" {
+			e.stack.Salt = report.Salt
+		}
+		reports <- report
+	})
+	close(reports)
+	if err := <-recorded; err != nil {
+		result = engine.Result{Failure: engine.Interruption(err.Error())}
+	}
+	return result, events
+}
+
+// judge turns an operation's result into the run's. One that finished despite a cancel has succeeded.
+func (e *execution) judge(result engine.Result) verdict {
+	failure, cause := result.Failure, e.stoppedBy()
+	switch {
+	case failure == nil:
+		return verdict{status: model.Succeeded, outputs: result.Outputs}
+	case failure.Reason != model.ReasonCancelled && failure.Reason != model.ReasonInterrupted:
+		return verdict{status: model.Failed, failure: failure}
+	case cause == stoppedByPerson:
+		return verdict{status: model.Cancelled}
+	case cause == stoppedByTimeout:
+		return verdict{status: model.Failed, failure: &model.Failure{
+			Reason:  model.ReasonTimeout,
+			Message: "the run was stopped at its time limit of " + typed.FormatDuration(e.timeLimit()),
+			Advice:  "The log shows what it was waiting for. If that needs longer, raise --run-timeout or --preview-timeout.",
+		}}
+	case cause == stoppedByShutdown && !e.run.Applied:
+		return verdict{status: model.Queued} // it has changed nothing, so the next start takes it up again
+	case cause == stoppedByShutdown:
+		return verdict{status: model.Cancelled, failure: &model.Failure{
+			Reason: model.ReasonCancelled, Message: "the service shut down before the run had finished", Advice: "Run it again.",
+		}}
+	case failure.Reason == model.ReasonCancelled:
+		failure = engine.Interruption("the run was stopped because its lease could not be renewed in time")
+	}
+	return verdict{status: model.Interrupted, failure: failure}
+}
+
+// refuse ends a run for a cause outside Pulumi.
+func (e *execution) refuse(err error) verdict {
+	failure := &model.Failure{Reason: model.ReasonRefused, Message: err.Error()}
+	switch code := model.CodeOf(err); {
+	case code == "":
+		e.log.Error("a run failed inside the service", "run", e.run.ID, "error", err)
+		failure = &model.Failure{Reason: model.ReasonInternal, Message: "the service could not prepare the run", Advice: "Its log has the cause, under this run's id."}
+	case e.run.Approved():
+		return stale("it has become impossible: " + err.Error())
+	case code == CodeInvalid:
+		failure.Reason, failure.Advice = model.ReasonInvalidInputs, "The stack has changed since the run was requested. Correct the inputs and run it again."
+	}
+	return verdict{status: model.Failed, failure: failure}
+}

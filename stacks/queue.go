@@ -1,0 +1,131 @@
+package stacks
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/riverqueue/river"
+
+	"stackyard/stacks/internal/backend"
+	"stackyard/stacks/internal/model"
+)
+
+// choresQueue is for short jobs, which must not wait behind applies.
+const choresQueue = "chores"
+
+// advanceJob asks a worker to start a stack's next run. It names no run, so a spare one does no harm.
+type advanceJob struct {
+	StackID string `json:"stack_id"`
+}
+
+func (advanceJob) Kind() string { return "advance" }
+
+// InsertOpts allows one attempt: an apply is never retried on its own, and the sweep replaces a lost job.
+func (advanceJob) InsertOpts() river.InsertOpts { return river.InsertOpts{MaxAttempts: 1} }
+
+// purgeJob removes a deleted stack's state from the backend.
+type purgeJob struct {
+	Ref backend.Ref `json:"ref"`
+}
+
+func (purgeJob) Kind() string { return "purge" }
+
+func (purgeJob) InsertOpts() river.InsertOpts { return river.InsertOpts{Queue: choresQueue} }
+
+func (c *core) startQueue() (err error) {
+	workers := river.NewWorkers()
+	river.AddWorker(workers, river.WorkFunc(func(_ context.Context, job *river.Job[advanceJob]) error {
+		return c.work(job.Args.StackID)
+	}))
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[purgeJob]) error {
+		return c.backend.Purge(ctx, job.Args.Ref)
+	}))
+	settings := &river.Config{
+		Workers: workers,
+		Logger:  slog.New(warningsOnly{c.log.Handler()}),
+		// Runs keep their own time, and the sweep recovers them. These only let River drop a dead node's jobs in the end.
+		JobTimeout:           2*c.settings.RunTimeout + time.Hour,
+		RescueStuckJobsAfter: 2*c.settings.RunTimeout + 2*time.Hour,
+		// An insert within the cooldown of the last sends no notification and waits for the poll.
+		FetchCooldown:               5 * time.Millisecond,
+		FetchPollInterval:           100 * time.Millisecond,
+		CompletedJobRetentionPeriod: 10 * time.Minute,
+	}
+	if c.settings.Workers > 0 {
+		settings.Queues = map[string]river.QueueConfig{
+			river.QueueDefault: {MaxWorkers: c.settings.Workers},
+			choresQueue:        {MaxWorkers: 4, FetchPollInterval: time.Second},
+		}
+	}
+	if c.queue, err = river.NewClient(c.store.QueueDriver(), settings); err != nil || c.settings.Workers == 0 {
+		return err
+	}
+	return c.queue.Start(c.background)
+}
+
+// warningsOnly keeps River's routine lines out of the log.
+type warningsOnly struct{ slog.Handler }
+
+func (h warningsOnly) Enabled(ctx context.Context, level slog.Level) bool {
+	return level >= slog.LevelWarn && h.Handler.Enabled(ctx, level)
+}
+
+func (ch *change) next() (*model.Run, error) {
+	open, err := ch.tx.OpenRuns(ch.ctx, ch.stack.ID)
+	return ch.stack.Next(open), err
+}
+
+// advance queues a job if the stack has a run that could start. Every change ends with it.
+func (ch *change) advance() error {
+	next, err := ch.next()
+	if next == nil {
+		return err
+	}
+	if needed, err := ch.tx.NeedsJob(ch.ctx, next); !needed {
+		return err
+	}
+	inserted, err := ch.queue.InsertTx(ch.ctx, ch.tx.SQL, advanceJob{ch.stack.ID}, nil)
+	if err != nil {
+		return err
+	}
+	return ch.tx.NoteJob(ch.ctx, ch.stack.ID, inserted.Job.ID)
+}
+
+// work starts a stack's next run, if there is one, and sees it to its end.
+func (c *core) work(stackID string) error {
+	var claimed *execution
+	defer func() { c.active.remove(claimed) }()
+	err := c.change(c.background, stackID, func(ch *change) error {
+		run, err := ch.next()
+		if run == nil || c.draining.Load() {
+			return err
+		}
+		if run.Exclusive != "" {
+			if taken, err := ch.tx.TakeExclusion(ch.ctx, run); !taken {
+				return err
+			}
+		}
+		if err := run.Move(model.Running, ch.now); err != nil {
+			return err
+		}
+		run.Lease = model.Lease{Epoch: run.Lease.Epoch + 1, Node: c.data.node, Host: c.host, From: ch.now}
+		ch.renew(run)
+		// Before the commit, or the sweep could see a run of this node that nothing works on.
+		claimed = c.newExecution(ch.stack, run)
+		c.active.add(claimed)
+		return ch.announce(run)
+	})
+	if model.CodeOf(err) == CodeNotFound {
+		return nil
+	}
+	if err != nil || claimed == nil {
+		return err
+	}
+	return claimed.execute()
+}
+
+func (ch *change) renew(run *model.Run) {
+	run.Lease.Until = ch.now.Add(ch.settings.Lease)
+	run.Lease.GoneBy = ch.engine.GoneBy(run.Lease.Until)
+}

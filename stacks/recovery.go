@@ -1,0 +1,108 @@
+package stacks
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"stackyard/config/typed"
+	"stackyard/stacks/internal/model"
+)
+
+// Forget drops a resource in doubt, named as in the program or by URN. It changes nothing in the cloud.
+func (s Stacks) Forget(ctx context.Context, by Actor, name, resource string) (Stack, error) {
+	return s.shown(s.changeNamed(ctx, by, name, func(ch *change) error {
+		var names []string
+		for _, doubt := range ch.stack.InDoubt {
+			names = append(names, doubt.Resource)
+		}
+		ch.stack.InDoubt = slices.DeleteFunc(ch.stack.InDoubt, func(d model.Doubt) bool { return model.Names(resource, d.URN) })
+		if len(ch.stack.InDoubt) == len(names) {
+			return model.Errorf(CodeNotFound, "stack %s has no resource %s in doubt; %s", name, typed.Quote(resource), typed.Suggest(resource, names))
+		}
+		return nil
+	}))
+}
+
+// Locks lists Pulumi's locks on a stack, read from the state backend.
+func (s Stacks) Locks(ctx context.Context, by Actor, name string) ([]Lock, error) {
+	stack, err := s.stackInBackend(ctx, by, name)
+	if err != nil {
+		return nil, err
+	}
+	return s.backend.Locks(ctx, refOf(stack))
+}
+
+// Unlock removes one lock by the id that Locks showed. Its process must be gone, or both will write the state.
+func (s Stacks) Unlock(ctx context.Context, by Actor, name, lockID string) error {
+	stack, err := s.stackInBackend(ctx, by, name)
+	if err != nil {
+		return err
+	}
+	// In this order, a lock that a run took is never seen without its run.
+	locks, err := s.backend.Locks(ctx, refOf(stack))
+	if err != nil {
+		return err
+	}
+	open, err := s.store.OpenRuns(ctx, stack.ID)
+	if err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(open, func(run *model.Run) bool { return run.Status == model.Running }); i >= 0 {
+		return model.Errorf(CodeConflict, "run %s of stack %s is running and the lock may be its own; let it end or cancel it first", open[i].ID, name)
+	}
+	i := slices.IndexFunc(locks, func(lock Lock) bool { return lock.ID == lockID })
+	if i < 0 {
+		return model.Errorf(CodeNotFound, "stack %s has no lock %s; list its locks again", name, typed.Quote(lockID))
+	}
+	s.log.Warn("removing a lock", "stack", name, "by", by.name, "user", locks[i].User, "host", locks[i].Host, "pid", locks[i].PID)
+	return s.backend.Unlock(ctx, refOf(stack), locks[i])
+}
+
+// Environment returns the variables with which the stock Pulumi CLI opens a stack. They include its passphrase.
+func (s Stacks) Environment(ctx context.Context, by Actor, name string) (map[string]string, error) {
+	stack, err := s.stackInBackend(ctx, by, name)
+	if err != nil {
+		return nil, err
+	}
+	if stack.Salt == "" {
+		return nil, model.Errorf(CodeConflict, "stack %s has no Pulumi state yet; preview or deploy it first", name)
+	}
+	return map[string]string{
+		"PULUMI_BACKEND_URL":                       s.backendURL(),
+		"PULUMI_STACK":                             "organization/" + stack.Program + "/" + stack.PulumiName(),
+		"PULUMI_CONFIG_PASSPHRASE":                 stack.Sealed.Passphrase,
+		"PULUMI_FALLBACK_TO_STATE_SECRETS_MANAGER": "true",
+		"PULUMI_SKIP_UPDATE_CHECK":                 "true",
+	}, nil
+}
+
+func (c *core) stackInBackend(ctx context.Context, by Actor, name string) (*model.Stack, error) {
+	stack, err := c.stackNamed(ctx, by, name)
+	if err == nil && stack.Placement.Backend != c.backendName() {
+		_, err = c.targetOf(stack)
+	}
+	return stack, err
+}
+
+// clearOwnLocks removes the locks that these dead processes of ours took, and no others.
+// It returns the processes whose locks may remain, to be tried again before the next run.
+func (c *core) clearOwnLocks(stack *model.Stack, dead []model.Process) []model.Process {
+	if len(dead) == 0 || stack.Placement.Backend != c.backendName() {
+		return dead
+	}
+	ctx, cancel := context.WithTimeout(c.background, time.Minute)
+	defer cancel()
+	locks, err := c.backend.Locks(ctx, refOf(stack))
+	for _, lock := range locks {
+		if err == nil && slices.ContainsFunc(dead, lock.HeldBy) {
+			c.log.Info("removing a stale lock of our own", "stack", stack.Name, "pid", lock.PID)
+			err = c.backend.Unlock(ctx, refOf(stack), lock)
+		}
+	}
+	if err != nil {
+		c.log.Error("cannot clear stale locks", "stack", stack.Name, "error", err)
+		return dead
+	}
+	return nil
+}

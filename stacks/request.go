@@ -1,0 +1,188 @@
+package stacks
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"stackyard/config/typed"
+	"stackyard/stacks/internal/model"
+	"stackyard/stacks/internal/store"
+)
+
+const (
+	// maxOpenRuns bounds the runs of one stack that have not ended.
+	maxOpenRuns = 100
+	maxAdopted  = 100
+	maxComment  = 2000
+)
+
+// NewRun is a request to run a stack.
+type NewRun struct {
+	Kind          string            `json:"kind" doc:"preview, up, drift, refresh or destroy."`
+	Inputs        Values            `json:"inputs,omitempty" doc:"A JSON merge patch on the stack's inputs, for a preview or an up."`
+	ReplaceInputs bool              `json:"replace_inputs,omitempty" doc:"inputs is the whole, not a patch."`
+	Review        bool              `json:"review,omitempty" doc:"Plan, and wait for approval before an up or a destroy applies."`
+	Adopt         map[string]string `json:"adopt,omitempty" doc:"Existing resources to import: the name in the program, or the URN, and the id in the cloud."`
+	RollbackTo    string            `json:"rollback_to,omitempty" doc:"Use exactly the inputs of this earlier successful up."`
+	Revision      *int64            `json:"revision,omitempty" doc:"Refuse the request unless the stack is still at this revision."`
+
+	// IdempotencyKey makes a repeated request return the first one's run.
+	IdempotencyKey string `json:"-"`
+}
+
+// Start checks a request and queues its run. The run and its job are stored together.
+func (r Runs) Start(ctx context.Context, by Actor, stackName string, request NewRun) (Run, error) {
+	run, err := r.draft(by, request)
+	if err != nil {
+		return Run{}, err
+	}
+	_, err = r.changeNamed(ctx, by, stackName, func(ch *change) error {
+		earlier, err := ch.repeated(run)
+		if earlier != nil || err != nil {
+			run = earlier
+			return err
+		}
+		if request.Revision != nil && *request.Revision != ch.stack.Revision {
+			return model.Errorf(CodeConflict, "stack %s has changed since you read it: it is at revision %d, not %d; read it again", stackName, ch.stack.Revision, *request.Revision)
+		}
+		return ch.enqueue(run)
+	})
+	if err != nil {
+		return Run{}, err
+	}
+	return showRun(run), nil
+}
+
+// draft checks what can be checked without the stack.
+func (r Runs) draft(by Actor, request NewRun) (*model.Run, error) {
+	var problems model.Problems
+	run := &model.Run{
+		ID: model.NewID(), Kind: model.Kind(strings.ToLower(strings.TrimSpace(request.Kind))), Status: model.Queued,
+		Trigger: "api", Requester: by.name, ReplaceInputs: request.ReplaceInputs, RollbackTo: request.RollbackTo,
+		Sealed: model.RunSecrets{Patch: model.Inputs{Values: request.Inputs}},
+	}
+	brings := map[string]bool{
+		"inputs": len(request.Inputs) > 0, "replace_inputs": request.ReplaceInputs,
+		"adopt": len(request.Adopt) > 0, "rollback_to": request.RollbackTo != "",
+	}
+	if !slices.Contains(model.Kinds, run.Kind) {
+		problems.Addf("body.kind", "%s is not a kind of run; use preview, up, drift, refresh or destroy", typed.Quote(request.Kind))
+	} else {
+		for _, field := range slices.Sorted(maps.Keys(brings)) {
+			if brings[field] && !run.Kind.TakesInputs() {
+				problems.Addf("body."+field, "only a preview or an up takes this; leave it out of a %s", run.Kind)
+			}
+		}
+		if request.Review && !run.Kind.ChangesCloud() {
+			problems.Addf("body.review", "only an up or a destroy can be reviewed; leave it out of a %s", run.Kind)
+		}
+	}
+	if brings["rollback_to"] && (brings["inputs"] || brings["replace_inputs"]) {
+		problems.Addf("body.inputs", "a rollback uses exactly the earlier run's inputs; leave these out")
+	}
+	run.Adopt = checkAdopt(&problems, request.Adopt)
+	run.Review = request.Review || run.Kind == model.Up && brings["adopt"]
+
+	const maxKey = 255
+	if key := checkText(&problems, "header.Idempotency-Key", request.IdempotencyKey, maxKey); key != "" {
+		run.IdempotencyKey = hashToken(by.name + "\n" + key)
+		var err error
+		if run.RequestHash, err = r.key.Hash("request", request); err != nil {
+			return nil, err
+		}
+	}
+	return run, problems.Err()
+}
+
+func checkAdopt(problems *model.Problems, adopt map[string]string) map[string]string {
+	const maxID = 1024
+	if len(adopt) > maxAdopted {
+		problems.Addf("body.adopt", "names %d resources; the limit is %d", len(adopt), maxAdopted)
+		return nil
+	}
+	checked := map[string]string{}
+	for _, word := range slices.Sorted(maps.Keys(adopt)) {
+		name := checkText(problems, "body.adopt", word, maxID)
+		if checked[name] = checkText(problems, "body.adopt", adopt[word], maxID); name == "" || checked[name] == "" {
+			problems.Addf("body.adopt", "%s needs both the resource's name in the program and its id in the cloud", typed.Quote(word))
+		}
+	}
+	return checked
+}
+
+// repeated returns the run that an earlier request with the same idempotency key made, or nil.
+func (ch *change) repeated(run *model.Run) (*model.Run, error) {
+	if run.IdempotencyKey == "" {
+		return nil, nil
+	}
+	earlier, err := ch.tx.RunWithKey(ch.ctx, ch.stack.ID, run.IdempotencyKey)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, nil
+	}
+	if err == nil && earlier.RequestHash != run.RequestHash {
+		return nil, model.Problems{{
+			Location: "header.Idempotency-Key",
+			Message:  fmt.Sprintf("this key started run %s with a different request; use a new key", earlier.ID),
+		}}.Err()
+	}
+	return earlier, err
+}
+
+// enqueue checks a new run against the stack and puts it at the end of the stack's queue.
+func (ch *change) enqueue(run *model.Run) error {
+	stack := ch.stack
+	if run.Kind.ChangesCloud() {
+		if err := stack.CheckNotHeld(); err != nil {
+			return err
+		}
+	}
+	if program := ch.programs[stack.Program]; program != nil {
+		run.Sealed.Patch.Version = program.Info().Version
+		if name := program.Info().Exclusive; name != "" && run.Kind.ChangesCloud() {
+			run.Exclusive = stack.Placement.Scope() + "/" + name
+		}
+	}
+	if run.Exclusive == "" && run.Kind == model.Up && len(run.Adopt) > 0 {
+		run.Exclusive = stack.Placement.Scope() + "/adopt" // or two stacks could adopt one resource at once
+	}
+	if run.RollbackTo != "" {
+		if err := ch.takeInputsOfRollback(run); err != nil {
+			return err
+		}
+	}
+	resolved, err := ch.resolve(ch.ctx, ch.tx.Queries, stack, run)
+	if err != nil {
+		return err
+	}
+	open, err := ch.tx.OpenRuns(ch.ctx, stack.ID)
+	if err != nil {
+		return err
+	}
+	if len(open) >= maxOpenRuns {
+		return model.Errorf(CodeTooMany, "stack %s has %d runs waiting, which is the limit; let some end or cancel them", stack.Name, len(open))
+	}
+	stack.RunCount++
+	run.StackID, run.Stack, run.Sandbox, run.Number, run.CreatedAt = stack.ID, stack.Name, simulated(stack), stack.RunCount, ch.now
+	run.ShownInputs, run.Warnings = resolved.inputs.shown, resolved.inputs.warnings
+	return ch.announce(run)
+}
+
+func (ch *change) takeInputsOfRollback(run *model.Run) error {
+	earlier, err := ch.tx.Run(ch.ctx, run.RollbackTo)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	var problems model.Problems
+	if err != nil || earlier.StackID != ch.stack.ID {
+		problems.Addf("body.rollback_to", "stack %s has no run %s; `stackyard runs %[1]s` lists them", ch.stack.Name, typed.Quote(run.RollbackTo))
+	} else if earlier.Kind != model.Up || earlier.Status != model.Succeeded {
+		problems.Addf("body.rollback_to", "run %s is not a successful up (its kind is %s and it is %s); choose one that is", earlier.ID, earlier.Kind, earlier.Status)
+	} else {
+		run.Sealed.Patch, run.ReplaceInputs = earlier.Sealed.Inputs, true
+	}
+	return problems.Err()
+}

@@ -1,0 +1,204 @@
+package stacks
+
+import (
+	"context"
+	"errors"
+	"math"
+	"strconv"
+	"time"
+
+	"stackyard/config/typed"
+	"stackyard/stacks/internal/model"
+	"stackyard/stacks/internal/store"
+)
+
+// pollInterval is how soon a watcher sees what another node has done.
+const pollInterval = 250 * time.Millisecond
+
+// Runs starts, follows, reviews and cancels runs.
+type Runs struct{ *core }
+
+// Run is one request to preview, apply, check or destroy a stack.
+type Run struct {
+	ID             string            `json:"id"`
+	Stack          string            `json:"stack"`
+	Number         int64             `json:"number" doc:"Counts the stack's runs from 1."`
+	Sandbox        bool              `json:"sandbox"`
+	Kind           model.Kind        `json:"kind" enum:"preview,up,drift,refresh,destroy"`
+	Status         Status            `json:"status" enum:"queued,running,awaiting_approval,succeeded,failed,cancelled,interrupted,stale,rejected,expired"`
+	Trigger        string            `json:"trigger"`
+	Requester      string            `json:"requester"`
+	Review         bool              `json:"review"`
+	Inputs         Values            `json:"inputs,omitempty" doc:"The stack's inputs with the run's patch applied and secrets masked."`
+	Adopt          map[string]string `json:"adopt,omitempty"`
+	RollbackTo     string            `json:"rollback_to,omitempty"`
+	ProgramVersion int               `json:"program_version,omitempty"`
+	Warnings       []Problem         `json:"warnings,omitempty"`
+	Steps          []Step            `json:"steps" nullable:"false"`
+	Changes        map[string]int    `json:"changes" doc:"The number of steps of each op."`
+	Error          *model.Failure    `json:"error"`
+	Decision       *model.Decision   `json:"decision,omitempty"`
+	CancelledBy    string            `json:"cancelled_by,omitempty" doc:"Who asked it to stop. It may still be finishing its steps."`
+	CreatedAt      time.Time         `json:"created_at"`
+	StartedAt      *time.Time        `json:"started_at"`
+	FinishedAt     *time.Time        `json:"finished_at"`
+	ExpiresAt      *time.Time        `json:"expires_at,omitempty" doc:"When its plan stops waiting for approval."`
+}
+
+func showRun(r *model.Run) Run {
+	return Run{
+		ID: r.ID, Stack: r.Stack, Number: r.Number, Sandbox: r.Sandbox, Kind: r.Kind, Status: r.Status,
+		Trigger: r.Trigger, Requester: r.Requester, Review: r.Review, Inputs: r.ShownInputs, Adopt: r.Adopt,
+		RollbackTo: r.RollbackTo, ProgramVersion: r.ProgramVersion, Warnings: r.Warnings,
+		Steps: append([]Step{}, r.Steps...), Changes: model.Changes(r.Steps), Error: r.Failure, Decision: r.Decision,
+		CancelledBy: r.StoppedBy, CreatedAt: r.CreatedAt,
+		StartedAt: optional(r.StartedAt), FinishedAt: optional(r.FinishedAt), ExpiresAt: optional(r.ExpiresAt),
+	}
+}
+
+func (c *core) runWithID(ctx context.Context, _ Actor, id string) (*model.Run, error) {
+	run, err := c.store.Run(ctx, id)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, model.Errorf(CodeNotFound, "there is no run %s; `stackyard runs STACK` lists a stack's runs", typed.Quote(id))
+	}
+	return run, err
+}
+
+// Get returns a run as soon as it has ended or awaits approval, or else as it is when wait is over.
+func (r Runs) Get(ctx context.Context, by Actor, id string, wait time.Duration) (Run, error) {
+	news, unsubscribe := r.news.subscribe(id)
+	defer unsubscribe()
+	deadline := time.Now().Add(wait)
+	for {
+		run, err := r.runWithID(ctx, by, id)
+		if err != nil {
+			return Run{}, err
+		}
+		if run.Status.Settled() || !time.Now().Before(deadline) || ctx.Err() != nil {
+			return r.withProgress(ctx, run)
+		}
+		if err := awaitNews(ctx, news, time.Until(deadline)); err != nil {
+			return Run{}, err
+		}
+	}
+}
+
+// withProgress shows a running run's steps so far.
+func (r Runs) withProgress(ctx context.Context, run *model.Run) (Run, error) {
+	if run.Status != model.Running {
+		return showRun(run), nil
+	}
+	events, err := r.store.Events(ctx, run.ID, 0)
+	if steps := stepsOf(run, events); len(steps) > 0 {
+		run.Steps = steps
+	}
+	return showRun(run), err
+}
+
+func awaitNews(ctx context.Context, news <-chan struct{}, atMost time.Duration) error {
+	select {
+	case <-news:
+	case <-time.After(min(atMost, pollInterval)):
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}
+
+// List returns a stack's runs, newest first.
+func (r Runs) List(ctx context.Context, by Actor, stackName string, paging Paging) (Page[Run], error) {
+	stack, err := r.stackNamed(ctx, by, stackName)
+	if err != nil {
+		return Page[Run]{}, err
+	}
+	before := int64(math.MaxInt64)
+	if paging.Cursor != "" {
+		if before, err = strconv.ParseInt(paging.Cursor, 10, 64); err != nil {
+			return Page[Run]{}, model.Problems{{Location: "query.cursor", Message: "pass the next_cursor of the page before, unchanged"}}.Err()
+		}
+	}
+	rows, err := r.store.Runs(ctx, stack.ID, before, paging.size()+1)
+	return paginate(paging, rows, func(run *model.Run) string { return strconv.FormatInt(run.Number, 10) }, showRun), err
+}
+
+// Events returns what a run has recorded after the event numbered `after`.
+func (r Runs) Events(ctx context.Context, by Actor, id string, after int64) ([]Event, error) {
+	if _, err := r.runWithID(ctx, by, id); err != nil {
+		return nil, err
+	}
+	return r.store.Events(ctx, id, after)
+}
+
+// Watch passes on a run's events after the one numbered `after`, until the run has ended or awaits
+// approval. It calls deliver at least once a second, with no events if there are none.
+func (r Runs) Watch(ctx context.Context, by Actor, id string, after int64, deliver func([]Event) error) error {
+	news, unsubscribe := r.news.subscribe(id)
+	defer unsubscribe()
+	for {
+		// The status is read first, so that no event before the end is missed.
+		run, err := r.runWithID(ctx, by, id)
+		if err != nil {
+			return err
+		}
+		events, err := r.store.Events(ctx, id, after)
+		if err != nil {
+			return err
+		}
+		if err := deliver(events); err != nil || run.Status.Settled() {
+			return err
+		}
+		if len(events) > 0 {
+			after = events[len(events)-1].Seq
+		}
+		if err := awaitNews(ctx, news, pollInterval); err != nil {
+			return err
+		}
+	}
+}
+
+// Cancel asks a run to stop and returns without waiting. Resources already changed stay changed.
+// A graceful cancel lets the steps in flight finish; a forced one leaves them in doubt.
+// Cancelling a run that has ended does nothing.
+func (r Runs) Cancel(ctx context.Context, by Actor, id string, force bool) (Run, error) {
+	how := model.StopGraceful
+	if force {
+		how = model.StopForced
+	}
+	return r.act(ctx, by, id, func(ch *change, run *model.Run) error {
+		ch.tx.AfterCommit(func() { r.news.publish(stopTopic(id)) })
+		return run.Cancel(by.name, how, ch.now)
+	})
+}
+
+// Approve lets a waiting run go on. It plans again first, and ends stale if anything differs.
+func (r Runs) Approve(ctx context.Context, by Actor, id, comment string) (Run, error) {
+	return r.decide(ctx, by, id, comment, true)
+}
+
+// Reject ends a waiting run.
+func (r Runs) Reject(ctx context.Context, by Actor, id, comment string) (Run, error) {
+	return r.decide(ctx, by, id, comment, false)
+}
+
+func (r Runs) decide(ctx context.Context, by Actor, id, comment string, approved bool) (Run, error) {
+	var problems model.Problems
+	if comment = checkText(&problems, "body.comment", comment, maxComment); problems != nil {
+		return Run{}, problems.Err()
+	}
+	return r.act(ctx, by, id, func(ch *change, run *model.Run) error {
+		if err := run.Decide(model.Decision{Approved: approved, By: by.name, Comment: comment, At: ch.now}); err != nil || !approved {
+			return err
+		}
+		return ch.stack.CheckNotHeld()
+	})
+}
+
+func (r Runs) act(ctx context.Context, by Actor, id string, apply func(*change, *model.Run) error) (Run, error) {
+	run, err := r.runWithID(ctx, by, id)
+	if err == nil {
+		run, err = r.changeRun(ctx, run.StackID, id, apply)
+	}
+	if err != nil {
+		return Run{}, err
+	}
+	return showRun(run), nil
+}

@@ -1,0 +1,153 @@
+package stacks
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"stackyard/config"
+	"stackyard/config/typed"
+	"stackyard/stacks/internal/model"
+	"stackyard/stacks/internal/property"
+	"stackyard/stacks/internal/sandbox"
+	"stackyard/stacks/internal/store"
+)
+
+// Sandbox changes the simulated cloud behind Pulumi's back.
+type Sandbox struct{ *core }
+
+// SandboxResource is a resource in the simulated cloud.
+type SandboxResource struct {
+	Key        string         `json:"key"`
+	Type       string         `json:"type"`
+	ID         string         `json:"id"`
+	Project    string         `json:"project"`
+	Stack      string         `json:"stack,omitempty" doc:"The stack that made it."`
+	Properties map[string]any `json:"properties" doc:"Under the provider's own names, with secrets masked."`
+}
+
+// NewSandboxResource is a request to make a resource by hand, such as one to adopt.
+type NewSandboxResource struct {
+	Target     string         `json:"target,omitempty"`
+	Type       string         `json:"type" doc:"Such as gcp:storage/bucket:Bucket."`
+	Properties map[string]any `json:"properties"`
+}
+
+var typeToken = regexp.MustCompile(`^gcp:\w{1,64}/\w{1,128}:\w{1,128}$`)
+
+func checkTypeToken(problems *model.Problems, location, token string) {
+	if !typeToken.MatchString(token) {
+		problems.Addf(location, "%s is not a resource type; write it like gcp:storage/bucket:Bucket", typed.Quote(token))
+	}
+}
+
+func showSandboxResource(r *model.SandboxResource) SandboxResource {
+	properties, _ := property.Mask(r.Properties).(map[string]any)
+	return SandboxResource{r.Key, r.Type, r.ID, strings.TrimPrefix(r.Scope, config.ModeSandbox+"/"), r.Stack, properties}
+}
+
+// List returns the simulated resources: all, or those that a stack made or manages.
+func (s Sandbox) List(ctx context.Context, _ Actor, stack string, paging Paging) (Page[SandboxResource], error) {
+	rows, err := s.store.SandboxResources(ctx, stack, paging.Cursor, paging.size()+1)
+	return paginate(paging, rows, func(r *model.SandboxResource) string { return r.Key }, showSandboxResource), err
+}
+
+// Create makes a resource that no stack knows of.
+func (s Sandbox) Create(ctx context.Context, _ Actor, request NewSandboxResource) (SandboxResource, error) {
+	var problems model.Problems
+	checkTypeToken(&problems, "body.type", request.Type)
+	target, err := s.target(request.Target)
+	if err != nil {
+		problems.Addf("body.target", "%v", err)
+	} else if target.Mode != config.ModeSandbox {
+		problems.Addf("body.target", "the target %s is not a sandbox; choose one that is", target.Name)
+	}
+	if problems != nil {
+		return SandboxResource{}, problems.Err()
+	}
+	cloud := sandbox.Project{Store: s.store, Placement: s.placementOn(target), Region: target.Region, Labels: target.Labels}
+	resource, err := cloud.Create(ctx, request.Type, model.NewID(), request.Properties)
+	switch {
+	case errors.Is(err, sandbox.ErrExists):
+		return SandboxResource{}, model.Errorf(CodeConflict, "%s already exists; choose another name", resource.ID)
+	case errors.Is(err, sandbox.ErrIncomplete):
+		return SandboxResource{}, model.Problems{{Location: "body.properties", Message: err.Error()}}.Err()
+	case err != nil:
+		return SandboxResource{}, err
+	}
+	return showSandboxResource(resource), nil
+}
+
+// Edit applies a JSON merge patch to a resource's properties.
+func (s Sandbox) Edit(ctx context.Context, by Actor, key string, patch map[string]any) (SandboxResource, error) {
+	var edited SandboxResource
+	err := s.changeResource(ctx, by, key, func(tx *store.Tx, resource *model.SandboxResource) error {
+		if err := sandbox.Edit(resource, patch); err != nil {
+			return model.Problems{{Location: "body", Message: err.Error()}}.Err()
+		}
+		edited = showSandboxResource(resource)
+		return tx.SaveSandboxResource(ctx, resource)
+	})
+	return edited, err
+}
+
+// Delete removes a resource, whatever its protection.
+func (s Sandbox) Delete(ctx context.Context, by Actor, key string) error {
+	return s.changeResource(ctx, by, key, func(tx *store.Tx, resource *model.SandboxResource) error {
+		return tx.DeleteSandboxResource(ctx, resource)
+	})
+}
+
+func (s Sandbox) changeResource(ctx context.Context, _ Actor, key string, apply func(*store.Tx, *model.SandboxResource) error) error {
+	return s.store.Write(ctx, func(tx *store.Tx) error {
+		resource, err := tx.LockSandboxResource(ctx, key)
+		if errors.Is(err, store.ErrNotFound) {
+			return model.Errorf(CodeNotFound, "the sandbox has no resource with the key %s; list its resources to find the key", typed.Quote(key))
+		} else if err != nil {
+			return err
+		}
+		return apply(tx, resource)
+	})
+}
+
+// Faults returns the injected faults.
+func (s Sandbox) Faults(ctx context.Context, _ Actor) ([]Fault, error) { return s.store.Faults(ctx) }
+
+// SetFaults replaces the injected faults. A call that is already delayed keeps its delay.
+func (s Sandbox) SetFaults(ctx context.Context, _ Actor, faults []Fault) error {
+	const maxFaults, maxDelay = 100, 24 * time.Hour
+	var problems model.Problems
+	if len(faults) > maxFaults {
+		return model.Problems{{Location: "body.faults", Message: fmt.Sprintf("has %d faults; the limit is %d", len(faults), maxFaults)}}.Err()
+	}
+	checked := []Fault{}
+	for i, fault := range faults {
+		at := fmt.Sprintf("body.faults[%d]", i)
+		if fault.Stack != "" {
+			checkName(&problems, at+".stack", fault.Stack)
+		}
+		if fault.Type != "" {
+			checkTypeToken(&problems, at+".type", fault.Type)
+		}
+		if fault.Operation = strings.ToLower(fault.Operation); !slices.Contains([]string{"", "create", "read", "update", "delete"}, fault.Operation) {
+			problems.Addf(at+".operation", "%s is not an operation; use create, read, update or delete", typed.Quote(fault.Operation))
+		}
+		if delay, err := typed.ParseDuration(fault.Delay); fault.Delay != "" && err != nil {
+			problems.Addf(at+".delay", "%v", err)
+		} else if delay > maxDelay {
+			problems.Addf(at+".delay", "the limit is 1d")
+		}
+		if fault.Delay == "" && fault.Error == "" {
+			problems.Addf(at, "it needs a delay, an error or both")
+		}
+		checked = append(checked, fault)
+	}
+	if problems != nil {
+		return problems.Err()
+	}
+	return s.store.Write(ctx, func(tx *store.Tx) error { return tx.SetFaults(ctx, checked) })
+}
