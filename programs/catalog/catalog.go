@@ -3,15 +3,35 @@ package catalog
 
 import (
 	"stackyard/programs"
+	"stackyard/programs/internal/account"
+	"stackyard/programs/internal/apis"
 	"stackyard/programs/internal/bucket"
 	"stackyard/programs/internal/cloudrun"
+	"stackyard/programs/internal/cloudsql"
+	"stackyard/programs/internal/dataset"
+	"stackyard/programs/internal/fleet"
+	"stackyard/programs/internal/gkebackup"
+	"stackyard/programs/internal/gkecluster"
+	"stackyard/programs/internal/network"
+	"stackyard/programs/internal/redis"
+	"stackyard/programs/internal/registry"
+	"stackyard/programs/internal/saas"
 	"stackyard/programs/internal/secret"
+	"stackyard/programs/internal/topic"
+	"stackyard/programs/internal/tpu"
+	"stackyard/programs/internal/wiregroup"
 )
 
 // All returns every program, family by family.
 func All() []*programs.Program {
 	return []*programs.Program{
 		cloudrun.Job, cloudrun.Service, cloudrun.WorkerPool,
-		bucket.Program, secret.Program,
+		tpu.VM, tpu.QueuedResource,
+		gkecluster.Program, gkebackup.Program, fleet.Fleet, fleet.Member, fleet.Team,
+		saas.Program,
+		network.Program, wiregroup.Program,
+		bucket.Program, cloudsql.Program, redis.Program, dataset.Program, topic.Program, registry.Program,
+		secret.Program, account.Program,
+		apis.Program,
 	}
 }

@@ -31,7 +31,7 @@ type Email string
 
 // Normalize implements programs.Normalizer.
 func (Email) Normalize(text string) (string, error) {
-	return conform(strings.ToLower(text), emailAddress, "an e-mail address")
+	return Conform(strings.ToLower(text), emailAddress, "an e-mail address")
 }
 
 // Account is the e-mail address of a service account.
@@ -40,7 +40,7 @@ type Account string
 // Normalize implements programs.Normalizer.
 func (Account) Normalize(text string) (string, error) {
 	text = strings.TrimPrefix(strings.ToLower(text), "serviceaccount:")
-	return conform(text, accountAddress, "a service account; write NAME@PROJECT.iam.gserviceaccount.com")
+	return Conform(text, accountAddress, "a service account; write NAME@PROJECT.iam.gserviceaccount.com")
 }
 
 // Member is someone who can be granted a role. It is never the public.
@@ -59,7 +59,7 @@ func (Member) Normalize(text string) (string, error) {
 	case !strings.HasPrefix(text, "principal"):
 		text = lower
 	}
-	return conform(text, memberForm, "a member; write user:EMAIL, group:EMAIL, serviceAccount:EMAIL, domain:DOMAIN or a principal:// identifier")
+	return Conform(text, memberForm, "a member; write user:EMAIL, group:EMAIL, serviceAccount:EMAIL, domain:DOMAIN or a principal:// identifier")
 }
 
 // Role is an IAM role. "run.invoker" stands for "roles/run.invoker".
@@ -67,7 +67,7 @@ type Role string
 
 // Normalize implements programs.Normalizer.
 func (Role) Normalize(text string) (string, error) {
-	return conform(Qualify("roles/", text), roleForm, "a role; write it like roles/logging.logWriter")
+	return Conform(Qualify("roles/", text), roleForm, "a role; write it like roles/logging.logWriter")
 }
 
 // Grants says who gets each role on one resource.
@@ -127,4 +127,17 @@ func GrantKey(ctx *pulumi.Context, env programs.Env, key Key, agent pulumi.Strin
 			Expression: pulumi.String(`request.time > timestamp("2000-01-01T00:00:00Z")`),
 		},
 	})
+}
+
+// GrantKeyToService is GrantKey for the service whose agent is in `domain`. It returns what to wait for, which is nothing without a key.
+func GrantKeyToService(ctx *pulumi.Context, env programs.Env, key Key, domain string) ([]pulumi.Resource, error) {
+	if key == "" {
+		return nil, nil
+	}
+	agent, err := ServiceAgent(ctx, env, domain)
+	if err != nil {
+		return nil, err
+	}
+	grant, err := GrantKey(ctx, env, key, agent)
+	return []pulumi.Resource{grant}, err
 }

@@ -94,6 +94,14 @@ func Protection(on bool) pulumi.String {
 	return "DELETE"
 }
 
+// Keeping is the deletion policy that, when on, leaves a resource in the cloud as its stack lets go of it.
+func Keeping(on bool) pulumi.String {
+	if on {
+		return "ABANDON"
+	}
+	return "DELETE"
+}
+
 // Example reads a worked example's inputs from YAML. It panics on a mistake in the source.
 func Example(name, description, inputs string) programs.Example {
 	example := programs.Example{Name: name, Description: description, Inputs: map[string]any{}}

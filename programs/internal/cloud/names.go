@@ -19,7 +19,7 @@ var label = regexp.MustCompile(`^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$`)
 
 // Normalize implements programs.Normalizer.
 func (Name) Normalize(text string) (string, error) {
-	return conform(strings.ToLower(text), label, "a name; use up to 63 letters, digits and hyphens, with a letter first and no hyphen last")
+	return Conform(strings.ToLower(text), label, "a name; use up to 63 letters, digits and hyphens, with a letter first and no hyphen last")
 }
 
 // KubernetesName is the name of a namespace or the like, which may start with a digit.
@@ -29,7 +29,7 @@ var dnsLabel = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$`)
 
 // Normalize implements programs.Normalizer.
 func (KubernetesName) Normalize(text string) (string, error) {
-	return conform(strings.ToLower(text), dnsLabel, "a Kubernetes name; use up to 63 letters, digits and hyphens, with no hyphen first or last")
+	return Conform(strings.ToLower(text), dnsLabel, "a Kubernetes name; use up to 63 letters, digits and hyphens, with no hyphen first or last")
 }
 
 // Join joins two names with a hyphen. A result over the limit is cut and ends in a hash, so it stays distinct.
@@ -49,8 +49,8 @@ func Hashed(limit int, name, salt string) string {
 	return strings.TrimRight(name[:min(len(name), limit-len(suffix))], "-") + suffix
 }
 
-// conform returns text if it matches. `want` completes the sentence "… is not".
-func conform(text string, pattern *regexp.Regexp, want string) (string, error) {
+// Conform returns text if it matches. `want` completes the sentence "… is not".
+func Conform(text string, pattern *regexp.Regexp, want string) (string, error) {
 	if !pattern.MatchString(text) {
 		return "", fmt.Errorf("%s is not %s", typed.Quote(text), want)
 	}

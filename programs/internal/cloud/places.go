@@ -24,7 +24,7 @@ func (Region) Normalize(text string) (string, error) {
 	if zoneName.MatchString(text) {
 		return "", fmt.Errorf("%s is a zone; use its region, %s", text, Zone(text).Region())
 	}
-	return conform(text, regionName, "a region; write it like us-central1")
+	return Conform(text, regionName, "a region; write it like us-central1")
 }
 
 // DefaultRegion is the target's region, or us-central1 if it has none.
@@ -35,7 +35,7 @@ type Zone string
 
 // Normalize implements programs.Normalizer.
 func (Zone) Normalize(text string) (string, error) {
-	return conform(strings.ToLower(text), zoneName, "a zone; write it like us-central1-a")
+	return Conform(strings.ToLower(text), zoneName, "a zone; write it like us-central1-a")
 }
 
 // Region returns the region that holds the zone.
@@ -46,7 +46,7 @@ type Location string
 
 // Normalize implements programs.Normalizer.
 func (Location) Normalize(text string) (string, error) {
-	return conform(strings.ToLower(text), locationName, "a location; write a region like us-central1, or a multi-region like us")
+	return Conform(strings.ToLower(text), locationName, "a location; write a region like us-central1, or a multi-region like us")
 }
 
 // IsRegion says whether the location is one region.

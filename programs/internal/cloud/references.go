@@ -35,7 +35,7 @@ type Network string
 
 // Normalize implements programs.Normalizer.
 func (Network) Normalize(text string) (string, error) {
-	return conform(TrimLink(text), networkPath, "a network; give its name, or projects/PROJECT/global/networks/NAME")
+	return Conform(TrimLink(text), networkPath, "a network; give its name, or projects/PROJECT/global/networks/NAME")
 }
 
 // Path returns the full path, or "" when the input is not set.
@@ -48,7 +48,7 @@ type Subnet string
 
 // Normalize implements programs.Normalizer.
 func (Subnet) Normalize(text string) (string, error) {
-	return conform(TrimLink(text), subnetPath, "a subnet; give its name, or projects/PROJECT/regions/REGION/subnetworks/NAME")
+	return Conform(TrimLink(text), subnetPath, "a subnet; give its name, or projects/PROJECT/regions/REGION/subnetworks/NAME")
 }
 
 // Path returns the full path, or "" when the input is not set.
@@ -70,7 +70,7 @@ type Cluster string
 // Normalize implements programs.Normalizer.
 func (Cluster) Normalize(text string) (string, error) {
 	text = strings.Replace(TrimLink(text), "/zones/", "/locations/", 1)
-	return conform(text, clusterPath, "a cluster's id; write projects/PROJECT/locations/LOCATION/clusters/NAME")
+	return Conform(text, clusterPath, "a cluster's id; write projects/PROJECT/locations/LOCATION/clusters/NAME")
 }
 
 // Region returns the region of a regional or zonal cluster.
@@ -87,7 +87,7 @@ type Key string
 
 // Normalize implements programs.Normalizer.
 func (Key) Normalize(text string) (string, error) {
-	return conform(TrimLink(text), keyPath, "a key; write projects/PROJECT/locations/LOCATION/keyRings/RING/cryptoKeys/KEY")
+	return Conform(TrimLink(text), keyPath, "a key; write projects/PROJECT/locations/LOCATION/keyRings/RING/cryptoKeys/KEY")
 }
 
 // CIDR is an IPv4 range such as "10.0.0.0/20". A lone address is a range of one.

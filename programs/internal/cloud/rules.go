@@ -70,3 +70,17 @@ func CheckKey[L ~string](report *programs.Report, path string, key Key, location
 		report.Warnf(path, "the key is in %s, and this stack in %s; Google usually wants both in one place", in, location)
 	}
 }
+
+// CheckGlobalOrRegion refuses a multi-region.
+func CheckGlobalOrRegion(report *programs.Report, path string, location Location) {
+	if location != "global" && !location.IsRegion() {
+		report.Errorf(path, "must be global, or a region like us-central1")
+	}
+}
+
+// CheckBytes applies a limit that Google counts in bytes, where the maxlen tag counts characters.
+func CheckBytes(report *programs.Report, path, text string, limit int) {
+	if len(text) > limit {
+		report.Errorf(path, "has %d bytes; the limit is %d", len(text), limit)
+	}
+}

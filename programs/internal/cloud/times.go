@@ -95,7 +95,7 @@ func (Clock) Normalize(text string) (string, error) {
 	if strings.Index(text, ":") == 1 {
 		text = "0" + text
 	}
-	return conform(text, clockTime, "a time of day; write it like 03:00 or 22:30")
+	return Conform(text, clockTime, "a time of day; write it like 03:00 or 22:30")
 }
 
 // Parts returns the hour and the minute.

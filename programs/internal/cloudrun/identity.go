@@ -45,14 +45,9 @@ func (w *Workload) newIdentity(ctx *pulumi.Context, env programs.Env) (*identity
 		id.email = account.Email
 	}
 	id.member = pulumi.Sprintf("serviceAccount:%s", id.email)
-	if w.EncryptionKey != "" {
-		agent, err := cloud.ServiceAgent(ctx, env, "serverless-robot-prod")
-		if err != nil {
-			return nil, err
-		}
-		if err := id.keep(cloud.GrantKey(ctx, env, w.EncryptionKey, agent)); err != nil {
-			return nil, err
-		}
+	var err error
+	if id.grants, err = cloud.GrantKeyToService(ctx, env, w.EncryptionKey, "serverless-robot-prod"); err != nil {
+		return nil, err
 	}
 	if w.SkipGrants {
 		return id, nil

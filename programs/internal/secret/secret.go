@@ -44,9 +44,7 @@ deletion_protection: false`),
 	},
 	Defaults: func(env programs.Env, in *inputs) { cloud.Default(&in.Name, env.Stack) },
 	Validate: func(_ programs.Env, in *inputs, report *programs.Report) {
-		if size := len(in.Value.Reveal()); size > maxBytes {
-			report.Errorf("value", "has %d bytes; the limit is %d", size, maxBytes)
-		}
+		cloud.CheckBytes(report, "value", in.Value.Reveal(), maxBytes)
 	},
 	Run: run,
 })

@@ -18,7 +18,7 @@ var networkTypes = map[string]Behaviour{
 	"gcp:compute/globalAddress:GlobalAddress": {InPlace: []string{"labels"}, Outputs: withSelfLink, Labels: "labels"},
 	"gcp:servicenetworking/connection:Connection": {
 		Replace: []string{"network", "service"},
-		Outputs: map[string]any{"peering": "servicenetworking-googleapis-com"}, Owner: "{network}",
+		Outputs: map[string]any{"peering": "servicenetworking-googleapis-com"}, Shared: true, Owner: "{network}",
 	},
 
 	"gcp:compute/crossSiteNetwork:CrossSiteNetwork": {Replace: []string{"name", "project"}, Outputs: serverSet(nil)},

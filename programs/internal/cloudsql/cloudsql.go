@@ -1,0 +1,183 @@
+// Package cloudsql holds the program for a Cloud SQL database.
+package cloudsql
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pulumi/pulumi-gcp/sdk/v9/go/gcp/sql"
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+
+	"stackyard/programs"
+	"stackyard/programs/internal/cloud"
+	"stackyard/programs/internal/secret"
+)
+
+type inputs struct {
+	Engine             string            `json:"engine" default:"POSTGRES_17" enum:"POSTGRES_14,POSTGRES_15,POSTGRES_16,POSTGRES_17,POSTGRES_18,MYSQL_8_0,MYSQL_8_4" doc:"The database server and its major version. It can be raised later, but not lowered."`
+	Tier               string            `json:"tier" default:"db-g1-small" pattern:"^db-[-a-zA-Z0-9]+$" hint:"write it like db-g1-small, db-custom-2-7680 or db-perf-optimized-N-2" doc:"The machine: db-f1-micro, db-g1-small, db-custom-CPUS-MEGABYTES, or db-perf-optimized-N-CPUS for the Enterprise Plus edition."`
+	Region             cloud.Region      `json:"region" doc:"Where it runs. The default is the target's region."`
+	Database           string            `json:"database" default:"app" pattern:"^[A-Za-z_][-\\w]{0,62}$" hint:"use up to 63 letters, digits, underscores and hyphens" doc:"The database to create. Changing it makes a new one and leaves the old one on the server."`
+	User               string            `json:"user" default:"app" pattern:"^[A-Za-z_][-\\w]{0,31}$" hint:"use up to 32 letters, digits, underscores and hyphens" doc:"The user to create. Its password is generated."`
+	HighAvailability   bool              `json:"high_availability" doc:"Keep a standby in a second zone, at twice the price. It needs backups."`
+	DeletionProtection bool              `json:"deletion_protection" default:"true" protects:"true" doc:"Refuse to destroy or replace the server, here or in the console, while this is true."`
+	Network            cloud.Network     `json:"network" names:"network" advanced:"true" doc:"Give it a private address in this network, and no public one. The network needs private_service_range."`
+	AuthorizedNetworks []cloud.CIDR      `json:"authorized_networks" maxitems:"100" advanced:"true" doc:"Public ranges that may connect directly. Cloud Run and the Cloud SQL Auth Proxy need none."`
+	Backups            int               `json:"backups" default:"7" min:"0" max:"365" advanced:"true" doc:"How many daily backups to keep; 0 takes none. With two or more, it can also be restored to a point in time."`
+	BackupStart        cloud.Clock       `json:"backup_start" default:"03:00" advanced:"true" doc:"When the daily backup may start, in UTC."`
+	Flags              map[string]string `json:"flags" advanced:"true" doc:"Server settings, such as max_connections. Some restart the server."`
+	PasswordGeneration int               `json:"password_generation" default:"1" min:"1" advanced:"true" doc:"Raise this to give the user a new password. The old one stops working at once."`
+	Name               cloud.Name        `json:"name" advanced:"true" doc:"The server's name. The default is the stack's name."`
+}
+
+func (in *inputs) mysql() bool { return strings.HasPrefix(in.Engine, "MYSQL") }
+
+// Program is the cloud-sql program.
+var Program = programs.Define(programs.Definition[inputs]{
+	Info: programs.Info{
+		Name: "cloud-sql", Title: "Cloud SQL database", Family: "Data", Version: 1,
+		Summary: "A PostgreSQL or MySQL server with one database, one user, backups, and the password in Secret Manager.",
+		Notes: "To use it from Cloud Run, put connection_name in cloud_sql_instances, and password_secret and password_secret_version in an entry of secret_env. " +
+			"The password stays the same between runs. The disk grows by itself, and connections must be encrypted.",
+		APIs: []string{"sqladmin.googleapis.com", "secretmanager.googleapis.com"}, Roles: []string{"roles/cloudsql.admin", "roles/secretmanager.admin"},
+		Advice: []programs.Advice{{
+			When: "The network has no private service access", Match: `NETWORK_NOT_PEERED|private services connection`,
+			Do: "Set private_service_range in the network's stack, run up there, and then here.",
+		}, {
+			When: "The name was used recently", Match: `can't reuse the name|name.*recently`,
+			Do: "Google can hold the name of a deleted server for a week. Set the name input to another one.",
+		}},
+		Outputs: []programs.Output{
+			{Name: "connection_name", Description: "PROJECT:REGION:NAME, as cloud_sql_instances and the Auth Proxy take it."},
+			{Name: "name", Description: "The server's name."},
+			{Name: "host", Description: "Its private address if it has a network, and otherwise its public one."},
+			{Name: "socket", Description: "Where Cloud Run puts its socket."},
+			{Name: "database", Description: "The database's name."},
+			{Name: "user", Description: "The user's name."},
+			{Name: "password", Description: "The user's password.", Secret: true},
+			{Name: "password_secret", Description: "The name of the secret that holds the password."},
+			{Name: "password_secret_version", Description: "The version that holds the current password."},
+		},
+		Examples: []programs.Example{
+			cloud.Example("basic", "A small, protected PostgreSQL server.", `engine: POSTGRES_17`),
+			cloud.Example("production", "PostgreSQL with a standby, in a private network.", `
+name: orders-db
+region: us-central1
+tier: db-perf-optimized-N-2
+database: orders
+user: orders
+high_availability: true
+network: main
+backups: 30
+backup_start: "01:00"
+flags: {max_connections: "400"}
+password_generation: 1`),
+			cloud.Example("mysql", "MySQL for development, reachable from one office.", `
+engine: MYSQL_8_4
+tier: db-f1-micro
+authorized_networks: [203.0.113.0/24]
+backups: 0
+deletion_protection: false`),
+		},
+	},
+	Defaults: func(env programs.Env, in *inputs) {
+		cloud.Default(&in.Name, cloud.Name(env.Stack))
+		cloud.Default(&in.Region, cloud.DefaultRegion(env))
+	},
+	Validate: validate,
+	Run:      run,
+})
+
+func validate(_ programs.Env, in *inputs, report *programs.Report) {
+	if in.HighAvailability && in.Backups == 0 && report.Valid("backups") {
+		report.Errorf("backups", "high_availability needs backups; keep at least one")
+	}
+	if in.Network != "" && len(in.AuthorizedNetworks) > 0 {
+		report.Errorf("authorized_networks", "a server in a network has no public address; remove these, or network")
+	}
+	if slices.Contains([]string{"postgres", "template0", "template1", "mysql", "sys", "information_schema", "performance_schema"}, in.Database) {
+		report.Errorf("database", "%s is the name of a database of the system; choose another", in.Database)
+	}
+}
+
+func (in *inputs) settings(env programs.Env) sql.DatabaseInstanceSettingsArgs {
+	// The edition is always sent, because newer engines default to one that refuses the small tiers.
+	edition, availability := "ENTERPRISE", "ZONAL"
+	if strings.Contains(in.Tier, "-optimized-") || strings.HasPrefix(in.Tier, "db-c4a-") {
+		edition = "ENTERPRISE_PLUS"
+	}
+	if in.HighAvailability {
+		availability = "REGIONAL"
+	}
+	var allowed sql.DatabaseInstanceSettingsIpConfigurationAuthorizedNetworkArray
+	for _, cidr := range cloud.Set(in.AuthorizedNetworks) {
+		allowed = append(allowed, sql.DatabaseInstanceSettingsIpConfigurationAuthorizedNetworkArgs{Value: pulumi.String(cidr)})
+	}
+	var flags sql.DatabaseInstanceSettingsDatabaseFlagArray
+	for _, name := range cloud.SortedKeys(in.Flags) {
+		flags = append(flags, sql.DatabaseInstanceSettingsDatabaseFlagArgs{Name: pulumi.String(name), Value: pulumi.String(in.Flags[name])})
+	}
+	return sql.DatabaseInstanceSettingsArgs{
+		Tier: pulumi.String(in.Tier), Edition: pulumi.String(edition), AvailabilityType: pulumi.String(availability),
+		DeletionProtectionEnabled: pulumi.Bool(in.DeletionProtection), DatabaseFlags: flags, BackupConfiguration: in.backups(),
+		IpConfiguration: sql.DatabaseInstanceSettingsIpConfigurationArgs{
+			Ipv4Enabled: pulumi.Bool(in.Network == ""), PrivateNetwork: cloud.Text(in.Network.Path(env.Project)),
+			AuthorizedNetworks: allowed, SslMode: pulumi.String("ENCRYPTED_ONLY"),
+		},
+	}
+}
+
+func (in *inputs) backups() sql.DatabaseInstanceSettingsBackupConfigurationArgs {
+	config := sql.DatabaseInstanceSettingsBackupConfigurationArgs{Enabled: pulumi.Bool(in.Backups > 0)}
+	if in.Backups == 0 {
+		return config
+	}
+	config.StartTime = pulumi.String(in.BackupStart)
+	config.BackupRetentionSettings = sql.DatabaseInstanceSettingsBackupConfigurationBackupRetentionSettingsArgs{RetainedBackups: pulumi.Int(in.Backups)}
+	// Logs are of use only back to the oldest backup, and MySQL's standby is fed from them.
+	config.TransactionLogRetentionDays = pulumi.Int(max(1, min(7, in.Backups-1)))
+	if logs := in.Backups > 1 || in.HighAvailability; in.mysql() {
+		config.BinaryLogEnabled = pulumi.Bool(logs)
+	} else {
+		config.PointInTimeRecoveryEnabled = pulumi.Bool(logs)
+	}
+	return config
+}
+
+func run(ctx *pulumi.Context, env programs.Env, in *inputs) (pulumi.Map, error) {
+	server, err := sql.NewDatabaseInstance(ctx, "server", &sql.DatabaseInstanceArgs{
+		Name: pulumi.String(in.Name), Region: pulumi.String(in.Region), DatabaseVersion: pulumi.String(in.Engine),
+		DeletionProtection: pulumi.Bool(in.DeletionProtection), Settings: in.settings(env),
+	})
+	if err != nil {
+		return nil, err
+	}
+	// The database and the user go with the server. PostgreSQL refuses to drop them while they are in use or own anything.
+	database, err := sql.NewDatabase(ctx, "database", &sql.DatabaseArgs{
+		Name: pulumi.String(in.Database), Instance: server.Name, DeletionPolicy: cloud.Keeping(true),
+	})
+	if err != nil {
+		return nil, err
+	}
+	password := env.Generate("password/" + strconv.Itoa(in.PasswordGeneration)).Output()
+	user, err := sql.NewUser(ctx, "user", &sql.UserArgs{
+		Name: pulumi.String(in.User), Instance: server.Name, Host: cloud.When(in.mysql(), "%"), Password: password, DeletionPolicy: cloud.Keeping(true),
+	}, pulumi.DependsOn([]pulumi.Resource{database})) // a server takes one operation at a time
+	if err != nil {
+		return nil, err
+	}
+	stored, version, err := secret.Store(ctx, "password", secret.Spec{Name: string(in.Name) + "-sql-password", Value: password})
+	if err != nil {
+		return nil, err
+	}
+	host := server.PublicIpAddress
+	if in.Network != "" {
+		host = server.PrivateIpAddress
+	}
+	return pulumi.Map{
+		"connection_name": server.ConnectionName, "name": server.Name, "host": host, "socket": pulumi.Sprintf("/cloudsql/%s", server.ConnectionName),
+		"database": database.Name, "user": user.Name,
+		"password": password, "password_secret": stored.SecretId, "password_secret_version": version.Version,
+	}, nil
+}

@@ -1,0 +1,124 @@
+// Package redis holds the program for a Memorystore for Redis instance.
+package redis
+
+import (
+	"strings"
+
+	"github.com/pulumi/pulumi-gcp/sdk/v9/go/gcp/redis"
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+
+	"stackyard/programs"
+	"stackyard/programs/internal/cloud"
+)
+
+type inputs struct {
+	MemoryGB             int               `json:"memory_gb" default:"1" min:"1" max:"10000" doc:"Its memory, in gigabytes."`
+	HighAvailability     bool              `json:"high_availability" doc:"Keep a replica in a second zone. Changing it replaces the instance."`
+	Region               cloud.Region      `json:"region" doc:"Where it runs. The default is the target's region."`
+	Network              cloud.Network     `json:"network" names:"network" doc:"The only network that can reach it. Unset means the one named default."`
+	DeletionProtection   bool              `json:"deletion_protection" default:"true" protects:"true" doc:"Refuse to destroy or replace the instance while this is true."`
+	Version              string            `json:"version" default:"7.2" pattern:"^\\d+\\.(\\d+|x)$" hint:"write it like 7.2, 7.0 or 6.x" doc:"The version of Redis. Lowering it replaces the instance."`
+	Auth                 bool              `json:"auth" default:"true" advanced:"true" doc:"Make clients send the password."`
+	TLS                  bool              `json:"tls" default:"true" advanced:"true" doc:"Make clients use TLS, trusting the ca_certificate output. Changing it replaces the instance."`
+	ReadReplicas         int               `json:"read_replicas" min:"0" max:"5" advanced:"true" doc:"Replicas that serve reads. They need high_availability."`
+	Snapshots            string            `json:"snapshots" default:"off" enum:"off,1h,6h,12h,24h" advanced:"true" doc:"How often to save the data, so that it outlives a restart."`
+	PrivateServiceAccess bool              `json:"private_service_access" advanced:"true" doc:"Take its address from the network's private_service_range, as a Shared VPC needs."`
+	Config               map[string]string `json:"config" advanced:"true" doc:"Redis settings, such as maxmemory-policy."`
+	Name                 cloud.Name        `json:"name" maxlen:"40" advanced:"true" doc:"The instance's name. The default is the stack's name."`
+}
+
+var snapshotPeriods = map[string]string{"1h": "ONE_HOUR", "6h": "SIX_HOURS", "12h": "TWELVE_HOURS", "24h": "TWENTY_FOUR_HOURS"}
+
+// Program is the redis program.
+var Program = programs.Define(programs.Definition[inputs]{
+	Info: programs.Info{
+		Name: "redis", Title: "Redis", Family: "Data", Version: 1,
+		Summary: "A Memorystore for Redis instance in a private network, with a password and TLS.",
+		Notes:   "It has no public address. A Cloud Run stack reaches it by naming the same network in its vpc input.",
+		APIs:    []string{"redis.googleapis.com"}, Roles: []string{"roles/redis.admin"},
+		Outputs: []programs.Output{
+			{Name: "host", Description: "Its address."},
+			{Name: "port", Description: "Its port."},
+			{Name: "password", Description: "The password, if auth is on.", Secret: true},
+			{Name: "ca_certificate", Description: "The certificates to trust, as PEM, if tls is on."},
+			{Name: "read_host", Description: "The address of the read replicas, if there are any."},
+			{Name: "id", Description: "Its full path."},
+		},
+		Examples: []programs.Example{
+			cloud.Example("basic", "A protected cache of 1 GB.", `memory_gb: 1`),
+			cloud.Example("replicated", "A session store with replicas and snapshots.", `
+name: sessions
+region: us-central1
+memory_gb: 5
+version: "7.2"
+high_availability: true
+read_replicas: 2
+snapshots: 6h
+network: main
+private_service_access: true
+auth: true
+tls: true
+config: {maxmemory-policy: volatile-lru}
+deletion_protection: false`),
+		},
+	},
+	Defaults: func(env programs.Env, in *inputs) {
+		cloud.Default(&in.Name, cloud.Name(env.Stack))
+		cloud.Default(&in.Region, cloud.DefaultRegion(env))
+	},
+	Validate: func(_ programs.Env, in *inputs, report *programs.Report) {
+		if in.ReadReplicas > 0 && !in.HighAvailability {
+			report.Errorf("read_replicas", "only the standard tier has replicas; set high_availability to true")
+		}
+		if in.MemoryGB > 300 || in.ReadReplicas > 0 && in.MemoryGB < 5 {
+			report.Warnf("memory_gb", "Google is likely to refuse more than 300, or less than 5 with read replicas")
+		}
+	},
+	Run: run,
+})
+
+func run(ctx *pulumi.Context, env programs.Env, in *inputs) (pulumi.Map, error) {
+	persistence := redis.InstancePersistenceConfigArgs{PersistenceMode: pulumi.String("DISABLED")}
+	if period, on := snapshotPeriods[in.Snapshots]; on {
+		persistence = redis.InstancePersistenceConfigArgs{PersistenceMode: pulumi.String("RDB"), RdbSnapshotPeriod: pulumi.String(period)}
+	}
+	instance, err := redis.NewInstance(ctx, "instance", &redis.InstanceArgs{
+		Name: pulumi.String(in.Name), Region: pulumi.String(in.Region), MemorySizeGb: pulumi.Int(in.MemoryGB),
+		RedisVersion:          pulumi.String("REDIS_" + strings.ToUpper(strings.ReplaceAll(in.Version, ".", "_"))),
+		Tier:                  cloud.When(in.HighAvailability, "STANDARD_HA"),
+		ReadReplicasMode:      cloud.When(in.ReadReplicas > 0, "READ_REPLICAS_ENABLED"),
+		ReplicaCount:          cloud.Number(in.ReadReplicas),
+		AuthorizedNetwork:     cloud.Text(in.Network.Path(env.Project)),
+		ConnectMode:           cloud.When(in.PrivateServiceAccess, "PRIVATE_SERVICE_ACCESS"),
+		AuthEnabled:           pulumi.Bool(in.Auth),
+		TransitEncryptionMode: cloud.When(in.TLS, "SERVER_AUTHENTICATION"),
+		RedisConfigs:          cloud.Pairs(in.Config),
+		PersistenceConfig:     persistence,
+		DeletionProtection:    pulumi.Bool(in.DeletionProtection),
+	})
+	if err != nil {
+		return nil, err
+	}
+	outputs := pulumi.Map{"host": instance.Host, "port": instance.Port, "id": instance.ID()}
+	if in.Auth {
+		outputs["password"] = instance.AuthString
+	}
+	if in.TLS {
+		outputs["ca_certificate"] = instance.ServerCaCerts.ApplyT(bundle)
+	}
+	if in.ReadReplicas > 0 {
+		outputs["read_host"] = instance.ReadEndpoint
+	}
+	return outputs, nil
+}
+
+// bundle joins the certificates, of which there are two while Google rotates them.
+func bundle(certificates []redis.InstanceServerCaCert) string {
+	var pem []string
+	for _, certificate := range certificates {
+		if certificate.Cert != nil {
+			pem = append(pem, strings.TrimSpace(*certificate.Cert))
+		}
+	}
+	return strings.Join(pem, "\n")
+}
