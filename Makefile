@@ -38,14 +38,14 @@ run: build
 # Suites whose server or tool is absent are skipped; .ci/skips lists them.
 test: build
 	@.ci/skips
-	go test -timeout 25m ./...
+	go test -count 1 -parallel 5 -timeout 25m ./...
 
 lint:
 	go vet ./...
 	golangci-lint run
 
 bench: build
-	go test ./cmd/internal/e2e -run '^$$' -bench . -benchtime 1x -timeout 30m
+	go run ./stacks/internal/bench $(ARGS)
 
 test-gcp: build
 	@test -n '$(PROJECT)' || { echo 'This makes real resources and costs money. Name the project: make test-gcp PROJECT=my-project' >&2; exit 1; }

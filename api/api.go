@@ -135,7 +135,7 @@ func (s *server) openRoutes() {
 		}
 		return &answer[health]{health{"ok"}}, nil
 	})
-	document := answersWith(open("openapi", openAPIPath, "Get this document"), map[string]*huma.MediaType{"application/json": {}})
+	document := answersWith(open("openapi", openAPIPath, "Get this document"), map[string]*huma.MediaType{"application/json": {Schema: &huma.Schema{Type: huma.TypeObject}}})
 	huma.Register(s.api, document, func(context.Context, *none) (*raw, error) {
 		body, err := s.api.OpenAPI().MarshalJSON()
 		return &raw{ContentType: "application/json", Body: body}, err

@@ -29,10 +29,6 @@ func (s *server) outputRoutes() {
 	content := func(schema *huma.Schema) map[string]*huma.MediaType {
 		return map[string]*huma.MediaType{"application/json": {Schema: schema}, "text/plain": plainText}
 	}
-	conditional := func(op huma.Operation) huma.Operation {
-		op.Responses["304"] = &huma.Response{Description: "The outputs still have the ETag in If-None-Match."}
-		return op
-	}
 
 	type whole struct {
 		Name        string `path:"name"`
@@ -41,7 +37,7 @@ func (s *server) outputRoutes() {
 		IfNoneMatch string `header:"If-None-Match"`
 	}
 	op := operation("get-outputs", "GET /stacks/{name}/outputs", "Get a stack's outputs", http.StatusOK)
-	handle(s, conditional(answersWith(op, content(&huma.Schema{Type: huma.TypeObject}))),
+	handle(s, answersWith(op, content(&huma.Schema{Type: huma.TypeObject})),
 		func(ctx context.Context, by stacks.Actor, in *whole) (*versioned, error) {
 			outputs, err := s.Stacks.Outputs(ctx, by, in.Name, in.Reveal)
 			if err != nil {
@@ -61,7 +57,7 @@ func (s *server) outputRoutes() {
 		IfNoneMatch string `header:"If-None-Match"`
 	}
 	op = operation("get-output", "GET /stacks/{name}/outputs/{key}", "Get one output", http.StatusOK)
-	handle(s, conditional(answersWith(op, content(&huma.Schema{}))),
+	handle(s, answersWith(op, content(&huma.Schema{})),
 		func(ctx context.Context, by stacks.Actor, in *single) (*versioned, error) {
 			outputs, err := s.Stacks.Outputs(ctx, by, in.Name, in.Reveal)
 			if err != nil {
@@ -80,6 +76,10 @@ func (s *server) outputRoutes() {
 			}
 			return respond(outputs, in.IfNoneMatch, "application/json", asJSON(value)+"\n"), nil
 		})
+
+	for _, path := range []string{"/stacks/{name}/outputs", "/stacks/{name}/outputs/{key}"} {
+		s.api.OpenAPI().Paths[prefix+path].Get.Responses["304"] = &huma.Response{Description: "The outputs still have the ETag in If-None-Match."}
+	}
 }
 
 func respond(outputs stacks.Outputs, ifNoneMatch, contentType, body string) *versioned {

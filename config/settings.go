@@ -145,8 +145,11 @@ func parseDatabaseURL(text string) (string, error) {
 
 func parseBackendURL(text string) (string, error) {
 	if dir, ok := strings.CutPrefix(text, "file://"); ok && dir != "" {
+		if unescaped, err := url.PathUnescape(dir); err == nil {
+			dir = unescaped
+		}
 		dir, err := parsePath(dir)
-		return "file://" + dir, err
+		return (&url.URL{Scheme: "file", Path: dir}).String(), err
 	}
 	if rest, ok := strings.CutPrefix(text, "postgresql://"); ok {
 		text = "postgres://" + rest // the only spelling that Pulumi takes

@@ -10,9 +10,7 @@ type Prepared struct {
 	// Inputs are in their stored spelling, with every default written out. They hold secrets.
 	Inputs map[string]any
 	// Shown is Inputs with each secret replaced by Masked.
-	Shown map[string]any
-	// Secrets are the values of the secret inputs.
-	Secrets  []string
+	Shown    map[string]any
 	Errors   []Problem
 	Warnings []Problem
 }
@@ -39,10 +37,7 @@ func (p *Program) Prepare(env Env, inputs map[string]any) (Prepared, error) {
 		return Prepared{}, err
 	}
 	prepared.Inputs = p.schema.encodeStruct(value, Secret.Reveal)
-	prepared.Shown = p.schema.encodeStruct(value, func(secret Secret) string {
-		prepared.Secrets = append(prepared.Secrets, secret.value)
-		return Masked
-	})
+	prepared.Shown = p.schema.encodeStruct(value, Secret.String)
 	return prepared, nil
 }
 

@@ -2,6 +2,7 @@
 package stacks
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -144,16 +145,16 @@ func (c *core) openStore(ctx context.Context) error {
 	return err
 }
 
-func (c *core) backendURL() string {
-	if c.settings.BackendURL == "" {
-		return "file://" + c.data.path("state")
-	}
-	return c.settings.BackendURL
+func (c *core) backendURL() string { return cmp.Or(c.settings.BackendURL, c.localBackendURL()) }
+
+// localBackendURL is escaped, since the CLI takes a URL that it cannot parse for Pulumi Cloud's.
+func (c *core) localBackendURL() string {
+	return (&url.URL{Scheme: "file", Path: c.data.path("state")}).String()
 }
 
 // backendName is what stacks record of their backend. It survives a move of the data directory and a new password.
 func (c *core) backendName() string {
-	if c.backendURL() == "file://"+c.data.path("state") {
+	if c.backendURL() == c.localBackendURL() {
 		return "local"
 	}
 	u, err := url.Parse(c.backendURL())

@@ -32,16 +32,20 @@ type Backend struct{ objects objects }
 
 // Open prepares a file://, postgres:// or gs:// backend.
 func Open(ctx context.Context, address string) (*Backend, error) {
+	u, err := url.Parse(address)
+	if err != nil {
+		return nil, errors.New("the URL of the state backend is not valid")
+	}
 	var store objects
-	var err error
-	if dir, ok := strings.CutPrefix(address, "file://"); ok {
-		store, err = openDirectory(dir)
-	} else if u, parseErr := url.Parse(address); parseErr != nil {
-		err = errors.New("its URL is not valid")
-	} else if u.Scheme == "gs" {
+	switch u.Scheme {
+	case "file":
+		store, err = openDirectory(u.Path)
+	case "gs":
 		store, err = openBucket(ctx, u)
-	} else {
+	case "postgres":
 		store, err = openTable(ctx, u)
+	default:
+		err = errors.New("its URL must start with file://, gs:// or postgres://")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the state backend: %w", err)

@@ -1,0 +1,104 @@
+package typed
+
+import (
+	"errors"
+	"math/rand/v2"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestParseDuration(t *testing.T) {
+	for text, want := range map[string]time.Duration{
+		"90s": 90 * time.Second, " 1H30m ": 90 * time.Minute, "7d": 7 * day, "2 hours": 2 * time.Hour,
+		"600": 10 * time.Minute, "1.5h": 90 * time.Minute, "1w 1d": 8 * day, "250ms": 250 * time.Millisecond, "0": 0,
+	} {
+		if got, err := ParseDuration(text); got != want || err != nil {
+			t.Errorf("%q: got %v, %v; want %v", text, got, err, want)
+		}
+	}
+	for _, text := range []string{"", "soon", "-5s", "5x", "1h30", ".", "1.2.3", "99999999999999999999999d", "1e3s"} {
+		if got, err := ParseDuration(text); err == nil {
+			t.Errorf("%q was read as %v", text, got)
+		}
+	}
+}
+
+func TestFormattedDurationsReadBack(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 2000 {
+		d := time.Duration(random.IntN(1000)) * []time.Duration{time.Millisecond, time.Second, time.Minute, time.Hour, day}[random.IntN(5)]
+		if got, err := ParseDuration(FormatDuration(d)); got != d || err != nil {
+			t.Fatalf("%v as %q came back as %v, %v", d, FormatDuration(d), got, err)
+		}
+	}
+}
+
+func TestSuggest(t *testing.T) {
+	known := []string{"image", "max_retries", "cpu"}
+	for word, want := range map[string]string{
+		"imgae": `did you mean "image"?`, "maxRetries": `did you mean "max_retries"?`, "CPU": `did you mean "cpu"?`,
+		"banana": "use one of: cpu, image, max_retries", "x": "use one of: cpu, image, max_retries",
+	} {
+		if got := Suggest(word, known); got != want {
+			t.Errorf("%q: got %q, want %q", word, got, want)
+		}
+	}
+}
+
+func TestPrintable(t *testing.T) {
+	if got := Printable("a\x1b[2J\r\u202eb\n\tü"); got != "a\uFFFD[2J\uFFFD\uFFFDb\n\tü" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestReadDocument(t *testing.T) {
+	want := map[string]any{"a": "1.10", "b": []any{"true", nil}, "c": map[string]any{"d": "😀"}}
+	for name, text := range map[string]string{
+		"yaml":            "a: 1.10\nb: [true, ~]\nc:\n  d: 😀",
+		"windows":         "\uFEFFa: 1.10\r\nb: [true, null]\r\nc:\r\n  d: 😀\r\n",
+		"document marks":  "---\na: 1.10\nb: [true, ~]\nc: {d: 😀}\n---\n",
+		"merge key":       "c: {<<: [{d: other}], d: 😀}\n<<: {a: 1.10, b: [true, ~]}",
+		"json":            "{\n\t\"a\": 1.10,\n\t\"b\": [true, null], \"c\": {\"d\": \"\\ud83d\\ude00\"}}",
+		"trailing commas": `{"a": 1.10, "b": [true, null,], "c": {"d": "😀"},}`,
+	} {
+		if got, err := ReadDocument(strings.NewReader(text)); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: got %v, %v", name, got, err)
+		}
+	}
+	for _, text := range []string{"\xff\xfea\x00:\x00 \x001\x00", "\xfe\xff\x00a\x00:\x00 \x001", "a\x00:\x00 \x001\x00"} {
+		if got, err := ReadDocument(strings.NewReader(text)); err != nil || got["a"] != "1" {
+			t.Errorf("UTF-16 %q: got %v, %v", text, got, err)
+		}
+	}
+}
+
+func TestReadDocumentRefuses(t *testing.T) {
+	bomb := "a0: &a0 [x, x, x, x, x, x, x, x, x]\n"
+	for i := range 9 {
+		bomb += strings.NewReplacer("N", string(rune('1'+i)), "P", string(rune('0'+i))).Replace("aN: &aN [*aP, *aP, *aP, *aP, *aP, *aP, *aP, *aP, *aP]\n")
+	}
+	for text, want := range map[string]string{
+		"a: 1\na: 2":       "line 2 repeats",
+		`{"a": 1, "a": 2}`: "twice",
+		"a: 1\n---\nb: 2":  "second document",
+		"a:1":              "space after each colon",
+		"a:\n\tb: 1":       "indent with spaces",
+		"a: caf\xe9":       "save it as UTF-8",
+		"a: &a [*a]":       "32 levels",
+		bomb:               "1 MiB",
+		"a: " + strings.Repeat("[", 32) + strings.Repeat("]", 32):   "32 levels",
+		strings.Repeat(`{"a":`, 33) + "1" + strings.Repeat("}", 33): "32 levels",
+	} {
+		if _, err := ReadDocument(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.40q: got %v, want %q", text, err, want)
+		}
+	}
+	if err := CheckJSON([]byte(strings.Repeat(`{"a":`, 32) + "1" + strings.Repeat("}", 32))); err != nil {
+		t.Errorf("32 levels were refused: %v", err)
+	}
+	if _, err := ReadText(strings.NewReader(strings.Repeat("a", MaxBytes+1))); !errors.Is(err, ErrTooLarge) {
+		t.Errorf("got %v", err)
+	}
+}

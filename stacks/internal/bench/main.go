@@ -1,0 +1,84 @@
+// Command bench compares Stackyard with the textbook use of the Automation API, in one run,
+// on the same program and the same simulated provider. docs/performance.md has the method.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"time"
+)
+
+const (
+	program = "cloud-run-service"
+	samples = 11
+)
+
+func inputs(revision int) map[string]any {
+	return map[string]any{"image": fmt.Sprint("us-docker.pkg.dev/acme/apps/web:", revision), "public": true}
+}
+
+// contender runs one kind of operation on a stack, with the inputs of a revision, to its end.
+type contender interface {
+	operate(ctx context.Context, stack, kind string, revision int) error
+}
+
+func main() {
+	if err := run(context.Background()); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context) error {
+	dir, err := os.MkdirTemp("", "stackyard-bench-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	ours, err := startService(dir)
+	if err != nil {
+		return err
+	}
+	defer ours.stop()
+	theirs, err := newTextbook(ctx, dir)
+	if err != nil {
+		return err
+	}
+	defer theirs.stop()
+	fmt.Printf("%s on %d cores, %s/%s\n\n", program, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
+	return compareOperations(ctx, ours, theirs)
+}
+
+// compareOperations takes the samples of the two in turns, so that both meet the same noise.
+func compareOperations(ctx context.Context, ours *service, theirs *textbook) error {
+	if err := errors.Join(ours.create("one"), ours.operate(ctx, "one", "up", 0), theirs.operate(ctx, "one", "up", 0)); err != nil {
+		return err
+	}
+	fmt.Printf("%-8s %10s %10s %6s %7s   (medians of %d)\n", "", "textbook", "stackyard", "ratio", "target", samples)
+	for _, row := range []struct {
+		kind   string
+		target float64
+	}{{"up", 0.28}, {"preview", 0.50}, {"drift", 0.50}} {
+		var times [2][]time.Duration
+		for sample := 1; sample <= samples; sample++ {
+			for i, who := range []contender{theirs, ours} {
+				started := time.Now()
+				if err := who.operate(ctx, "one", row.kind, sample); err != nil {
+					return err
+				}
+				times[i] = append(times[i], time.Since(started))
+			}
+		}
+		textbook, stackyard := median(times[0]), median(times[1])
+		fmt.Printf("%-8s %7d ms %7d ms %6.2f %7.2f\n", row.kind, textbook.Milliseconds(), stackyard.Milliseconds(), float64(stackyard)/float64(textbook), row.target)
+	}
+	return nil
+}
+
+func median(times []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(times))[len(times)/2]
+}

@@ -1,0 +1,92 @@
+package e2e
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+var codeBlock = regexp.MustCompile("(?s)```(\\w+)\n(.*?)```")
+
+// blocks returns the code of a page's section that is in one language.
+func blocks(t *testing.T, page, heading, language string) (found []string) {
+	t.Helper()
+	content, err := os.ReadFile(inRepo(t, page))
+	must(t, err)
+	_, section, _ := strings.Cut(string(content), "\n## "+heading+"\n")
+	section, _, _ = strings.Cut(section, "\n## ")
+	for _, block := range codeBlock.FindAllStringSubmatch(section, -1) {
+		if block[1] == language {
+			found = append(found, block[2])
+		}
+	}
+	if len(found) == 0 {
+		t.Fatalf("%s has no %s under %q", page, language, heading)
+	}
+	return found
+}
+
+func shell(t *testing.T, dir, script string, env ...string) string {
+	t.Helper()
+	command := exec.Command("sh", "-ec", script)
+	command.Dir, command.Env = dir, env
+	output, err := command.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v:\n%s\n%s", err, script, output)
+	}
+	return string(output)
+}
+
+// startAsInTheDocs starts the built binary in a directory that looks like a checkout after `make run`.
+func startAsInTheDocs(t *testing.T, flags ...string) (n *node, run func(script string) string) {
+	n = newNode(t, flags...)
+	checkout := filepath.Dir(n.dir)
+	n.build, n.env, n.dir = "stackyard", nil, filepath.Join(checkout, "data")
+	must(t, os.Symlink(inRepo(t, "bin"), filepath.Join(checkout, "bin")))
+	n.start()
+	n.token = strings.TrimSpace(n.files()["admin-token"])
+	return n, func(script string) string {
+		t.Helper()
+		return shell(t, checkout, script, "PATH="+os.Getenv("PATH"), "HOME="+checkout, "USER=tester", "STACKYARD_URL="+n.url)
+	}
+}
+
+func TestReadmeQuickStart(t *testing.T) {
+	t.Parallel()
+	n, run := startAsInTheDocs(t)
+	output := run(blocks(t, "README.md", "Try it", "sh")[1])
+	contains(t, output,
+		`nodeSelector.accelerator: "nvidia-l4"`,
+		`image: "us-docker.pkg.dev/acme/ml/train:v1" => "us-docker.pkg.dev/acme/ml/train:v2"`,
+		"up succeeded: 1 update", "\nname             trainer\n", "Current stack outputs", "destroy succeeded",
+	)
+	equal(t, "the sandbox", len(n.cloud("")), 0)
+}
+
+func TestAnotherModuleAddsAProgram(t *testing.T) {
+	t.Parallel()
+	const page = "docs/writing-a-program.md"
+	dir := t.TempDir()
+	for _, heading := range []string{"The program", "Its test", "Your binary"} {
+		source := blocks(t, page, heading, "go")[0]
+		name := filepath.Join(dir, strings.TrimPrefix(strings.SplitN(source, "\n", 2)[0], "// "))
+		must(t, os.MkdirAll(filepath.Dir(name), 0o700))
+		must(t, os.WriteFile(name, []byte(source), 0o600))
+	}
+	script := blocks(t, page, "A module of your own", "sh")[0] + blocks(t, page, "Your binary", "sh")[0]
+	// Tidying would download the tests' dependencies of every dependency. This checkout's sums do the same job offline.
+	script = strings.Replace(script, "go mod tidy", `cp "$STACKYARD/go.sum" . && go list -mod=mod -deps -test ./... >/dev/null`, 1)
+	script = strings.Replace(script, "STACKYARD=../stackyard", "", 1)
+	output := shell(t, dir, script, append(os.Environ(), "STACKYARD="+inRepo(t, "."), "GOPROXY=off")...)
+	contains(t, output, "ok  \texample.com/platform/reports")
+
+	n := newNode(t)
+	n.build = filepath.Join(dir, "bin", "stackyard")
+	n.start().expectCLI("programs", 0, "report-bucket", "cloud-run-job")
+	n.expectCLI("create sales -p report-bucket --set team=sales", 0)
+	n.expectCLI("up sales", 0, "1 create")
+	n.expectCLI("outputs sales url", 0, "gs://")
+}

@@ -1,0 +1,235 @@
+package e2e
+
+import (
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/creack/pty"
+
+	"stackyard/stacks"
+	"stackyard/stacks/internal/model"
+	"stackyard/stacks/internal/testenv"
+)
+
+func TestApprovalEndsStaleWhenAnythingChanged(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		meanwhile func(n *node)
+		why       string
+		class     string
+	}{
+		"another up":                 {func(n *node) { n.up("web", nil) }, "another run", "STANDARD"},
+		"a hand edit":                {func(n *node) { n.editByHand("web", object{"settings": object{"size": 9}}) }, "in the cloud", "STANDARD"},
+		"a hand edit of that value":  {func(n *node) { n.editByHand("web", object{"storageClass": "ARCHIVE"}) }, "in the cloud", "ARCHIVE"},
+		"the same change by hand":    {func(n *node) { n.editByHand("web", object{"storageClass": "COLDLINE"}) }, "in the cloud", "COLDLINE"},
+		"a new version of a program": {func(n *node) { n.restartAs("stackyard-v2") }, "new version", "STANDARD"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			n := startNode(t)
+			n.deploy("web", nil)
+			change := n.plan("web", object{"class": "COLDLINE"})
+			destroy := n.run("web", object{"kind": "destroy", "review": true}, model.AwaitingApproval)
+			c.meanwhile(n)
+			before := n.stack("web")
+			for _, planned := range []stacks.Run{change, destroy} {
+				ended := n.approve(planned, model.Stale)
+				contains(t, ended.Error.Message, c.why)
+				equal(t, "the steps that were approved", ended.Steps, planned.Steps)
+			}
+			equal(t, "the stack", n.stack("web"), before)
+			equal(t, "the cloud", n.bucket("web").Properties["storageClass"], c.class)
+		})
+	}
+}
+
+func TestTwoApprovalsAtOnceApplyOnce(t *testing.T) {
+	t.Parallel()
+	testenv.OnBothDatabases(t, func(t *testing.T, database string) {
+		n := startNode(t, "--database-url", database)
+		n.create("web", "widget", nil)
+		run := n.plan("web", nil)
+		statuses := make([]int, 6)
+		atOnce(len(statuses), func(i int) { statuses[i] = n.send("POST /runs/"+run.ID+"/approve", object{"comment": "fine"}).status })
+		counts := map[int]int{}
+		for _, status := range statuses {
+			counts[status]++
+		}
+		equal(t, "answers", counts, map[int]int{200: 1, 409: 5})
+		equal(t, "comment", n.await(run, model.Succeeded).Decision.Comment, "fine")
+		equal(t, "applies", []any{strings.Count(n.log(run), "applying"), n.stack("web").Revision}, []any{1, 1})
+	})
+}
+
+func TestWaitingRunSurvivesARestartAndLeaksNothing(t *testing.T) {
+	t.Parallel()
+	n := startNode(t)
+	n.deploy("web", nil)
+	change := object{"class": "COLDLINE", "token": "approved-secret"}
+	n.plan("web", change)
+	equal(t, "another up while it waits", n.up("web", nil).Changes, object{"same": 1})
+	run := n.plan("web", change)
+	equal(t, "a preview while it waits", n.run("web", object{"kind": "preview"}, model.Succeeded).Changes, object{"same": 1})
+	equal(t, "a check while it waits", n.checkDrift("web").Status, "clean")
+	equal(t, "the stack's inputs", n.stack("web").Inputs["class"], "STANDARD")
+
+	n.kill()
+	n.start().approve(run, model.Succeeded)
+	equal(t, "the cloud", n.bucket("web").Properties["storageClass"], "COLDLINE")
+	n.expect(200, "GET /stacks/web/outputs/token?reveal=true", nil, "approved-secret")
+}
+
+func TestReviewEndings(t *testing.T) {
+	t.Parallel()
+	n := startNode(t)
+	n.deploy("web", nil)
+	n.run("web", object{"kind": "up", "review": true, "inputs": object{"note": "no resource has this"}}, model.Succeeded)
+	n.expect(200, "GET /stacks/web/outputs/note", nil, "no resource has this")
+
+	rejected := n.plan("web", object{"location": "EU"})
+	equal(t, "a replacement stands out", rejected.Steps[0].Destructive, true)
+	n.expectCLI("reject "+rejected.ID+" -m risky", 0)
+	equal(t, "comment", n.await(rejected, model.Rejected).Decision.Comment, "risky")
+	n.expect(409, "POST /runs/"+rejected.ID+"/approve", nil, "already rejected by admin")
+
+	cancelled := n.plan("web", object{"size": 2})
+	n.expectCLI("cancel "+cancelled.ID, 0, "cancelled")
+	n.expect(409, "POST /runs/"+cancelled.ID+"/approve", nil, "cancelled")
+
+	waiting := decode[stacks.Run](t, n.expectCLI("destroy web --review --json", 3))
+	n.expectCLI("approve "+waiting.ID, 0, "destroy succeeded: 1 delete")
+
+	n.flags = []string{"--approval-timeout", "1s"}
+	n.restartAs(n.build)
+	expiring := n.queue("web", object{"kind": "up", "review": true})
+	eventually(t, "the run to expire", func() bool { return n.settle(expiring).Status == model.Expired })
+	equal(t, "the cloud", len(n.cloud("web")), 0)
+}
+
+func TestReplacementThatProvesUnnecessarySucceeds(t *testing.T) {
+	t.Parallel()
+	n := startNode(t)
+	n.create("web", "family", nil)
+	n.up("web", nil)
+	for _, resource := range n.cloud("web") {
+		if resource.Type == bucketType {
+			n.expect(204, "DELETE /sandbox/resources/"+resource.Key, nil)
+		}
+	}
+	run := n.plan("web", object{"location": "EU"})
+	equal(t, "planned", run.Changes, object{"create": 1, "replace": 1})
+	run = n.approve(run, model.Succeeded)
+	contains(t, n.log(run), "expected resource operations", "verifying")
+	equal(t, "applied", run.Changes, object{"create": 1, "same": 1})
+	equal(t, "outputs", get[object](n.caller, "/stacks/web/outputs"), object{"location": "EU"})
+}
+
+func TestHold(t *testing.T) {
+	t.Parallel()
+	n := startNode(t)
+	n.deploy("web", nil)
+	waiting := n.plan("web", object{"size": 3})
+	n.faults(stacks.Fault{Operation: "read", Delay: "3s"})
+	planning := n.queue("web", object{"kind": "up", "review": true, "inputs": object{"note": "needs no approval"}})
+	queued := n.queue("web", object{"kind": "up", "inputs": object{"size": 2}})
+	n.awaitLog(planning, "planning")
+	n.expectCLI("hold web --reason incident-42", 0)
+	n.faults()
+
+	for _, kind := range []string{"up", "destroy"} {
+		n.expect(409, "POST /stacks/web/runs", object{"kind": kind}, "on hold by admin (incident-42)")
+	}
+	n.expect(409, "POST /runs/"+waiting.ID+"/approve", nil, "incident-42")
+	n.run("web", object{"kind": "preview"}, model.Succeeded)
+	n.checkDrift("web")
+	for _, run := range []stacks.Run{planning, queued} {
+		equal(t, "an apply on hold", get[stacks.Run](n.caller, "/runs/"+run.ID).Status, "queued")
+	}
+	equal(t, "revision", n.stack("web").Revision, 1)
+	n.expectCLI("release web", 0)
+	n.await(planning, model.Succeeded)
+	n.await(queued, model.Succeeded)
+}
+
+func TestRollback(t *testing.T) {
+	t.Parallel()
+	n := startNode(t)
+	first := n.deploy("web", object{"token": "first-token"})
+	n.up("web", object{"token": "second-token", "class": "ARCHIVE", "env": object{"A": "1"}})
+	n.run("web", object{"kind": "up", "rollback_to": first.ID}, model.Succeeded)
+	equal(t, "inputs", n.stack("web").Inputs, first.Inputs)
+	n.expect(200, "GET /stacks/web/outputs/token?reveal=true", nil, "first-token")
+
+	preview := n.run("web", object{"kind": "preview"}, model.Succeeded)
+	n.expectCLI("rollback web "+preview.ID, 2, "not a successful up")
+	n.create("other", "widget", nil)
+	n.expectCLI("rollback other "+first.ID, 2, "has no run")
+}
+
+func TestAdopt(t *testing.T) {
+	t.Parallel()
+	n := startNode(t)
+	n.expect(201, "POST /sandbox/resources", object{"type": bucketType, "properties": object{
+		"name": "legacy", "location": "US", "storageClass": "COLDLINE", "settings": object{"size": 1},
+	}})
+	n.create("web", "widget", object{"name": "legacy"})
+	failure := n.run("web", object{"kind": "up"}, model.Failed).Error
+	equal(t, "the offer", []any{failure.Reason, failure.Adopt}, []any{"already_exists", object{"bucket": "legacy"}})
+
+	contains(t, n.run("web", object{"kind": "up", "adopt": object{"buckt": "legacy"}}, model.Failed).Error.Message, `did you mean "bucket"?`)
+	equal(t, "a wrong id", n.run("web", object{"kind": "up", "adopt": object{"bucket": "absent"}}, model.Failed).Error.Reason, "not_found")
+
+	run := n.run("web", object{"kind": "up", "adopt": failure.Adopt}, model.AwaitingApproval)
+	equal(t, "the plan", run.Changes, object{"import": 1})
+	equal(t, "what would change", run.Steps[0].Properties, []model.Property{{Path: "storageClass", Old: "COLDLINE", New: "STANDARD"}})
+	equal(t, "applied", n.approve(run, model.Succeeded).Changes, object{"import": 1})
+	equal(t, "the cloud", []any{len(n.cloud("")), n.bucket("web").Properties["storageClass"]}, []any{1, "STANDARD"})
+	equal(t, "the next up", n.up("web", nil).Changes, object{"same": 1})
+
+	n.create("thief", "widget", object{"name": "legacy"})
+	n.expect(409, "POST /stacks/thief/runs", object{"kind": "up", "adopt": failure.Adopt}, "belongs to stack web")
+	n.expect(409, "POST /stacks/web/runs", object{"kind": "up", "adopt": object{"bucket": "another"}}, "already manages")
+}
+
+func TestTerminalShowsThePlanAndAsks(t *testing.T) {
+	t.Parallel()
+	n := startNode(t)
+	n.create("web", "widget", nil)
+	session := func(answer string, args ...string) (string, int) {
+		t.Helper()
+		command := n.clientCommand(args...)
+		terminal, err := pty.Start(command)
+		must(t, err)
+		defer terminal.Close()
+		var screen lockedBuffer
+		ended := make(chan struct{})
+		go func() {
+			_, _ = io.Copy(&screen, terminal)
+			close(ended)
+		}()
+		if answer != "" {
+			eventually(t, "the question", func() bool { return strings.Contains(screen.String(), "[y/N]") })
+			_, err = terminal.WriteString(answer)
+			must(t, err)
+		}
+		_ = command.Wait()
+		<-ended
+		return screen.String(), command.ProcessState.ExitCode()
+	}
+	for _, c := range []struct {
+		answer, command string
+		code, resources int
+		phrase          string
+	}{
+		{"n\n", "up web", 1, 0, "+ create bucket"},
+		{"\x03", "up web", 1, 0, "up rejected"},
+		{"yes\n", "up web", 0, 1, "Plan: 1 create."},
+		{"\n", "destroy web", 1, 1, "- DELETE bucket"},
+		{"", "destroy web --yes", 0, 0, "destroy succeeded"},
+	} {
+		screen, code := session(c.answer, strings.Fields(c.command)...)
+		equal(t, c.command+" answered "+c.answer, []int{code, len(n.cloud("web"))}, []int{c.code, c.resources})
+		contains(t, screen, c.phrase)
+	}
+}

@@ -1,0 +1,54 @@
+package engine
+
+import (
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"stackyard/stacks/internal/model"
+)
+
+func TestClassify(t *testing.T) {
+	for message, want := range map[string]model.Reason{
+		"googleapi: Error 403: Permission 'run.jobs.create' denied on resource (or it may not exist)":  model.ReasonPermissionDenied,
+		"googleapi: Error 403: Cloud Run Admin API has not been used in project 1 before":              model.ReasonAPIDisabled,
+		"googleapi: Error 403: Quota 'NVIDIA_L4_GPUS' exceeded":                                        model.ReasonQuota,
+		"googleapi: Error 409: Resource 'a' already exists., alreadyExists":                            model.ReasonAlreadyExists,
+		"Error 409: Your previous request to create the named bucket succeeded and you already own it": model.ReasonAlreadyExists,
+		"googleapi: Error 409: There were concurrent policy changes":                                   model.ReasonProviderError,
+		"cannot destroy job without setting deletion_protection=false":                                 model.ReasonProtected,
+		"googleapi: Error 404: The resource 'networks/x' was not found":                                model.ReasonNotFound,
+		"error reading from server: EOF":                                                               model.ReasonProviderCrashed,
+		"oauth2: cannot fetch token: invalid_grant":                                                    model.ReasonCredentials,
+		"resource violates plan: properties changed":                                                   model.ReasonPlanViolation,
+		"failed to save snapshot: write: no space left on device":                                      model.ReasonBackend,
+		"timeout while waiting for state to become 'done: true'":                                       model.ReasonTimeout,
+		"googleapi: Error 400: template.containers: must be set":                                       model.ReasonProviderError,
+	} {
+		if got := classify("urn", message); got.Reason != want || got.Message != message || got.Advice == "" {
+			t.Errorf("%q: got %+v, want %s", message, got, want)
+		}
+	}
+	if got := classify("", "the program's own words about a quota"); got != nil {
+		t.Errorf("a program's error was taken for Google's: %+v", got)
+	}
+}
+
+func TestScrubberLeavesNoPartOfASecret(t *testing.T) {
+	random := rand.New(rand.NewPCG(4, 4))
+	word := func(length int) string {
+		letters := make([]byte, length)
+		for i := range letters {
+			letters[i] = "XY"[random.IntN(2)]
+		}
+		return string(letters)
+	}
+	for range 2000 {
+		// Over two letters, the secrets overlap each other all the time. The padding puts them across the cut.
+		first, second := word(3+random.IntN(5)), word(3+random.IntN(5))
+		text := strings.Repeat(".", random.IntN(2)*(maxMessage-6)) + first + second + " " + second + first
+		if got := newScrubber([]string{first, second}).clean(text); strings.ContainsAny(got, "XY") || !strings.Contains(got, model.Masked) {
+			t.Fatalf("%q and %q left %q", first, second, strings.TrimLeft(got, "."))
+		}
+	}
+}
