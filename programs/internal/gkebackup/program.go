@@ -170,7 +170,7 @@ func validate(_ programs.Env, in *inputs, report *programs.Report) {
 	if in.LockRetention {
 		report.Warnf("lock_retention", "once applied, retain_days, delete_lock_days and this input can never change")
 	}
-	if cloud.Count(len(in.Namespaces) > 0, len(in.NamespaceLabels) > 0, len(in.Applications) > 0) > 1 {
+	if cloud.Count(len(in.Namespaces) > 0, len(in.NamespaceLabels) > 0, len(in.Applications) > 0) > 1 && report.Valid("namespace_labels", "applications") {
 		report.Errorf("namespaces", "give only one of namespaces, namespace_labels and applications")
 	}
 	in.checkWindows(report)

@@ -43,7 +43,8 @@ var Program = programs.Define(programs.Definition[inputs]{
 		Name: "network", Title: "VPC network", Family: "Networking", Version: 1,
 		Summary: "A private network with subnets, outbound NAT, firewall rules and private access to Google's services.",
 		Notes: "Every subnet has Private Google Access. private_service_range also needs servicenetworking.googleapis.com and roles/servicenetworking.networksAdmin. " +
-			"Google often refuses to remove that peering for days after the last database is gone, so the stack leaves it to go with the network.",
+			"Google often refuses to remove that peering for days after the last database is gone, so the stack leaves it to go with the network.\n\n" +
+			"A cluster without pods_range adds a range of its own to its subnet. If that subnet lists secondary_ranges, the new one shows as drift, so name one of them in the cluster.",
 		APIs: []string{"compute.googleapis.com"}, Roles: []string{"roles/compute.networkAdmin", "roles/compute.securityAdmin"},
 		Advice: []programs.Advice{{
 			When: "A destroy fails because something still uses the network", Match: `already being used by|resourceInUseByAnotherResource`,

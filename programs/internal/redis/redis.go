@@ -67,7 +67,7 @@ deletion_protection: false`),
 		cloud.Default(&in.Region, cloud.DefaultRegion(env))
 	},
 	Validate: func(_ programs.Env, in *inputs, report *programs.Report) {
-		if in.ReadReplicas > 0 && !in.HighAvailability {
+		if in.ReadReplicas > 0 && !in.HighAvailability && report.Valid("high_availability") {
 			report.Errorf("read_replicas", "only the standard tier has replicas; set high_availability to true")
 		}
 		if in.MemoryGB > 300 || in.ReadReplicas > 0 && in.MemoryGB < 5 {

@@ -14,7 +14,7 @@ var networkTypes = map[string]Behaviour{
 		Replace: []string{"name", "project", "region", "router"},
 		Outputs: serverSet(nil), Owner: inProject + "regions/{region}/routers/{router}",
 	},
-	"gcp:compute/firewall:Firewall":           {Replace: []string{"name", "project", "network", "direction"}, Outputs: withSelfLink},
+	"gcp:compute/firewall:Firewall":           {Replace: []string{"name", "project", "direction"}, Outputs: withSelfLink},
 	"gcp:compute/globalAddress:GlobalAddress": {InPlace: []string{"labels"}, Outputs: withSelfLink, Labels: "labels"},
 	"gcp:servicenetworking/connection:Connection": {
 		Replace: []string{"network", "service"},
