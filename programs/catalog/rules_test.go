@@ -233,7 +233,10 @@ var doubts = map[string][]rule{
 		{image + `timeout: 2h`, "timeout", "over 1h"},
 		{image + `concurrency: 1001`, "concurrency", "1000"},
 	},
-	"tpu-vm":          {{`accelerator_type: v4-8, zone: us-east1-d`, "zone", "us-central2-b"}},
+	"tpu-vm": {
+		{`accelerator_type: v4-8, zone: us-east1-d`, "zone", "us-central2-b"},
+		{`accelerator_type: v6e-8, runtime_version: v2-alpha-tpuv5-lite`, "runtime_version", "v2-alpha-tpuv6e"},
+	},
 	"gke-backup":      {{cluster + `schedule: "*/5 * * * *"`, "schedule", "10 minutes"}},
 	"gke-fleet-team":  {{`namespaces: [kube-system]`, "namespaces[0]", "of the system"}},
 	"saas-runtime":    {{release + `rollout: {unit_filter: "tenant.name == 'a'"}`, "rollout.unit_filter", "only unit"}},

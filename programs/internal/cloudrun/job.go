@@ -21,7 +21,7 @@ type jobInputs struct {
 	TimeZone    cloud.TimeZone    `json:"time_zone" advanced:"true" doc:"The schedule's time zone, such as Europe/Paris. Unset means UTC."`
 	Paused      bool              `json:"schedule_paused" advanced:"true" doc:"Keep the schedule, but start nothing."`
 	Invokers    []cloud.Member    `json:"invokers" names:"member" advanced:"true" doc:"Who may start the job, such as group:data@example.com."`
-	Environment string            `json:"execution_environment" default:"gen2" enum:"gen1,gen2" advanced:"true" doc:"The sandbox that Cloud Run uses. gen2 is full Linux."`
+	Environment string            `json:"execution_environment" default:"gen2" enum:"gen1,gen2" advanced:"true" doc:"The generation of Cloud Run's runtime. gen2 is full Linux."`
 }
 
 // Job is the cloud-run-job program.

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/pulumi/pulumi-gcp/sdk/v9/go/gcp/cloudrunv2"
-	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"stackyard/programs"
 	"stackyard/programs/internal/cloud"
@@ -64,7 +63,7 @@ func (p *Probe) spec(port int) *cloudrunv2.ServiceTemplateContainerStartupProbe 
 	if p == nil {
 		return nil
 	}
-	seconds := func(d programs.Duration) *int { return pulumi.IntRef(int(d.Value().Seconds())) }
+	seconds := func(d programs.Duration) *int { return new(int(d.Value().Seconds())) }
 	spec := &cloudrunv2.ServiceTemplateContainerStartupProbe{
 		InitialDelaySeconds: seconds(p.InitialDelay), PeriodSeconds: seconds(p.Period),
 		TimeoutSeconds: seconds(p.Timeout), FailureThreshold: &p.FailureThreshold,

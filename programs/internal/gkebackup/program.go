@@ -147,9 +147,6 @@ func fill(env programs.Env, in *inputs) {
 		cloud.Default(&in.Schedule, "0 3 * * *")
 	}
 	cloud.Default(&in.RetainDays, max(1, in.DeleteLockDays, min(30, in.maxRetainDays())))
-	if in.Restore != nil {
-		cloud.Default(&in.Restore.Cluster, in.Cluster)
-	}
 }
 
 func validate(_ programs.Env, in *inputs, report *programs.Report) {

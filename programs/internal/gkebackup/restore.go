@@ -1,6 +1,7 @@
 package gkebackup
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 
@@ -12,7 +13,7 @@ import (
 )
 
 type restore struct {
-	Cluster               cloud.Cluster          `json:"cluster" names:"cluster" doc:"The cluster to restore into. The default is the one that is backed up."`
+	Cluster               cloud.Cluster          `json:"cluster" names:"cluster" doc:"The cluster to restore into. Unset means the one that is backed up."`
 	Namespaces            []cloud.KubernetesName `json:"namespaces" doc:"Restore only these namespaces. With no selection, all are restored."`
 	ExcludedNamespaces    []cloud.KubernetesName `json:"excluded_namespaces" doc:"Restore all namespaces but these."`
 	Applications          []application          `json:"applications" doc:"Restore only these ProtectedApplication resources."`
@@ -156,8 +157,9 @@ func (r *restore) config() gkebackup.RestorePlanRestoreConfigArgs {
 // Google wants the plan in the region of the cluster that it restores into.
 func newRestorePlan(ctx *pulumi.Context, in *inputs, backupPlan pulumi.IDOutput) (pulumi.IDOutput, error) {
 	r := in.Restore
+	cluster := cmp.Or(r.Cluster, in.Cluster)
 	plan, err := gkebackup.NewRestorePlan(ctx, "restore-plan", &gkebackup.RestorePlanArgs{
-		Name: pulumi.String(in.Name), Location: pulumi.String(r.Cluster.Region()), Cluster: pulumi.String(r.Cluster),
+		Name: pulumi.String(in.Name), Location: pulumi.String(cluster.Region()), Cluster: pulumi.String(cluster),
 		BackupPlan: backupPlan, RestoreConfig: r.config(), DeletionPolicy: cloud.Keeping(in.KeepOnDestroy),
 	})
 	if err != nil {

@@ -2,6 +2,7 @@
 package tpu
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -42,10 +43,15 @@ func (g generation) defaultZone(env programs.Env) cloud.Zone {
 	return g.zones[max(0, slices.IndexFunc(g.zones, func(z cloud.Zone) bool { return z.Region() == cloud.DefaultRegion(env) }))]
 }
 
-// check asks for what an unknown generation has no default for, and warns of an unlikely zone.
+// check asks for what an unknown generation has no default for, and warns of an unlikely runtime or zone.
 func (g generation) check(report *programs.Report, zone cloud.Zone, runtimePath, runtime string) {
 	if runtime == "" {
 		report.Errorf(runtimePath, "this accelerator has no default runtime; choose one from `gcloud compute tpus tpu-vm versions list`")
+	}
+	// A stack keeps its default runtime when its accelerator changes.
+	isDefaultOf := func(other generation) bool { return other.runtime == runtime }
+	if g.runtime != "" && runtime != g.runtime && slices.ContainsFunc(slices.Collect(maps.Values(generations)), isDefaultOf) {
+		report.Warnf(runtimePath, "%s is meant for another generation; this one usually runs %s", runtime, g.runtime)
 	}
 	if zone == "" {
 		report.Errorf("zone", "this accelerator has no default zone; give one that offers it")
