@@ -40,9 +40,10 @@ test: build
 	@.ci/skips
 	go test -count 1 -parallel 5 -timeout 25m ./...
 
+# The analysers hold the gcp SDK's syntax in memory. Under the compiler's limit they would only collect garbage.
 lint:
-	go vet ./...
-	golangci-lint run
+	GOMEMLIMIT=off go vet ./...
+	GOMEMLIMIT=off golangci-lint run
 
 bench: build
 	go run ./stacks/internal/bench $(ARGS)

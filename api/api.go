@@ -47,6 +47,7 @@ func Handler(service *stacks.Service, log *slog.Logger, version string) http.Han
 	s.outputRoutes()
 	s.runRoutes()
 	s.sandboxRoutes()
+	s.accessRoutes()
 	allowNulls(s.api.OpenAPI().Components.Schemas)
 	return router
 }

@@ -26,6 +26,8 @@ const (
 
 type actorKey struct{}
 
+var sameOrigin = http.NewCrossOriginProtection()
+
 // observe logs each request, and turns a panic into a 500.
 func (s *server) observe(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -33,7 +35,9 @@ func (s *server) observe(next http.Handler) http.Handler {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
 		defer func() {
-			if cause := recover(); cause != nil {
+			if cause := recover(); cause == any(http.ErrAbortHandler) {
+				panic(cause)
+			} else if cause != nil {
 				s.log.Error("a handler panicked", "path", r.URL.Path, "panic", cause, "stack", string(debug.Stack()))
 				writeProblem(recorder, http.StatusInternalServerError, internalError)
 			}
@@ -53,12 +57,16 @@ func (s *server) authenticate(next http.Handler) http.Handler {
 			next.ServeHTTP(w, r)
 			return
 		}
-		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") || token == "" {
-			writeProblem(w, http.StatusUnauthorized, `send a token in the header "Authorization: Bearer TOKEN"`)
+		given := stacks.Credentials{IAPAssertion: r.Header.Get("X-Goog-Iap-Jwt-Assertion"), Address: r.RemoteAddr}
+		if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+			given.Token = strings.TrimSpace(token)
+		}
+		// The proxy adds its header to whatever another site makes a browser send.
+		if given.Token == "" && sameOrigin.Check(r) != nil {
+			writeProblem(w, http.StatusForbidden, "a request from another site must bring a bearer token")
 			return
 		}
-		actor, err := s.Access.Authenticate(r.Context(), token)
+		actor, err := s.Access.Authenticate(r.Context(), given)
 		if err != nil {
 			refusal := s.problem(r.Context(), err)
 			writeProblem(w, refusal.Status, refusal.Detail)

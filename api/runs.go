@@ -17,6 +17,10 @@ import (
 
 const maxWait = 10 * time.Minute
 
+type identified struct {
+	ID string `path:"id"`
+}
+
 func (s *server) runRoutes() {
 	type start struct {
 		Name string `path:"name"`
@@ -87,9 +91,6 @@ func (s *server) decisionRoute(verb, summary string, decide func(context.Context
 }
 
 func (s *server) recordRoutes() {
-	type identified struct {
-		ID string `path:"id"`
-	}
 	op := operation("get-log", "GET /runs/{id}/log", "Get a run's log so far", http.StatusOK)
 	handle(s, answersWith(op, map[string]*huma.MediaType{"text/plain": plainText}),
 		func(ctx context.Context, by stacks.Actor, in *identified) (*raw, error) {

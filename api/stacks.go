@@ -18,16 +18,16 @@ type namedPage struct {
 
 func (s *server) catalogRoutes() {
 	route(s, operation("list-programs", "GET /programs", "List the programs", http.StatusOK),
-		func(_ context.Context, by stacks.Actor, in *stacks.Paging) (stacks.Page[stacks.Program], error) {
-			return s.Catalog.Programs(by, *in), nil
+		func(ctx context.Context, by stacks.Actor, in *stacks.Paging) (stacks.Page[stacks.Program], error) {
+			return s.Catalog.Programs(ctx, by, *in)
 		})
 	route(s, operation("get-program", "GET /programs/{name}", "Get a program, with its input schema and examples", http.StatusOK),
-		func(_ context.Context, by stacks.Actor, in *named) (stacks.Program, error) {
-			return s.Catalog.Program(by, in.Name)
+		func(ctx context.Context, by stacks.Actor, in *named) (stacks.Program, error) {
+			return s.Catalog.Program(ctx, by, in.Name)
 		})
 	route(s, operation("list-targets", "GET /targets", "List the targets", http.StatusOK),
-		func(_ context.Context, by stacks.Actor, in *stacks.Paging) (stacks.Page[stacks.Target], error) {
-			return s.Catalog.Targets(by, *in), nil
+		func(ctx context.Context, by stacks.Actor, in *stacks.Paging) (stacks.Page[stacks.Target], error) {
+			return s.Catalog.Targets(ctx, by, *in)
 		})
 }
 
@@ -43,6 +43,14 @@ func (s *server) stackRoutes() {
 	route(s, operation("get-stack", "GET /stacks/{name}", "Get a stack", http.StatusOK),
 		func(ctx context.Context, by stacks.Actor, in *named) (stacks.Stack, error) {
 			return s.Stacks.Get(ctx, by, in.Name)
+		})
+	type update struct {
+		Name string `path:"name"`
+		Body stacks.StackChange
+	}
+	route(s, operation("update-stack", "PATCH /stacks/{name}", "Change a stack's owner, labels or auto-update", http.StatusOK),
+		func(ctx context.Context, by stacks.Actor, in *update) (stacks.Stack, error) {
+			return s.Stacks.Update(ctx, by, in.Name, in.Body)
 		})
 	action(s, "delete-stack", "DELETE /stacks/{name}", "Delete a stack that has no resources, with its history",
 		func(ctx context.Context, by stacks.Actor, in *named) error { return s.Stacks.Delete(ctx, by, in.Name) })

@@ -119,7 +119,7 @@ func table(rows [][]string) {
 
 func localTime(t time.Time) string { return t.Local().Format("2006-01-02 15:04:05") }
 
-func onTerminal() bool { return term.IsTerminal(int(os.Stdin.Fd())) }
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
 // confirm asks on the terminal. Anything but yes, Ctrl-C included, is no.
 func confirm(ctx context.Context, question string) bool {
@@ -127,7 +127,11 @@ func confirm(ctx context.Context, question string) bool {
 	answers := make(chan string, 1)
 	go func() {
 		var answer string
-		_, _ = fmt.Scanln(&answer) // an empty line is no
+		keyboard := os.Stdin
+		if !isTerminal(keyboard) {
+			keyboard, _ = os.Open("/dev/tty") // standard input has brought the inputs
+		}
+		_, _ = fmt.Fscanln(keyboard, &answer) // an empty line, or no terminal, is no
 		answers <- strings.ToLower(answer)
 	}()
 	select {

@@ -3,44 +3,38 @@ package cmd
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"stackyard/cmd/internal/client"
 	"stackyard/stacks"
 )
 
-// answer is what a command does when its run awaits approval.
-type answer int
-
-const (
-	leaveWaiting answer = iota
-	askPerson
-	approveAtOnce
-)
-
 // follower shows a run's progress and turns its end into an exit code.
 type follower struct {
 	*app
-	answer answer
-	after  int64
+	// ask is set when a person at the terminal is to confirm the plan.
+	ask   bool
+	after int64
 	// planned is set once a plan has been shown, so that its second making and its apply do not repeat the diff.
 	planned bool
 }
 
 func (f *follower) follow(ctx context.Context, run stacks.Run) error {
-	id, where := run.ID, ""
+	id, where, warned := run.ID, "", run.Warnings
 	if run.Sandbox {
 		where = ", in the sandbox"
 	}
 	f.progress("%s of %s%s (run %s)", run.Kind, run.Stack, where, id)
 	run, err := f.client.Follow(ctx, id, &f.after, f.show)
-	if err == nil && run.Status == "awaiting_approval" && f.answer != leaveWaiting {
+	if err == nil && run.Status == "awaiting_approval" && f.ask && run.Approval.Role == "deployer" {
 		run, err = f.review(ctx, run)
 	}
 	if err != nil {
 		remark("The run goes on. Follow it with `stackyard logs -f %s`, or stop it with `stackyard cancel %[1]s`.", id)
 		return err
 	}
+	printWarnings(slices.DeleteFunc(run.Warnings, func(w stacks.Problem) bool { return slices.Contains(warned, w) }))
 	return f.conclude(context.WithoutCancel(ctx), run)
 }
 
@@ -80,7 +74,7 @@ func (f *follower) review(ctx context.Context, run stacks.Run) (stacks.Run, erro
 			f.progress("  %s", step.Text())
 		}
 	}
-	if f.answer == askPerson && !confirm(ctx, "Apply this to "+run.Stack+"?") {
+	if !confirm(ctx, "Apply this to "+run.Stack+"?") {
 		return f.decide(context.WithoutCancel(ctx), run.ID, "reject", "declined at the terminal")
 	}
 	if _, err := f.decide(ctx, run.ID, "approve", ""); err != nil {
@@ -142,7 +136,12 @@ func countSteps(changes map[string]int) string {
 func summary(run stacks.Run) string {
 	switch {
 	case run.Status == "awaiting_approval":
-		return fmt.Sprintf("%s awaits approval: %s.\nAnswer with `stackyard approve %s` or `stackyard reject %[3]s`.", run.Kind, countSteps(run.Changes), run.ID)
+		who := "Answer"
+		if run.Approval.Role != "deployer" {
+			who = fmt.Sprintf("Another person with the %s role must answer,", run.Approval.Role)
+		}
+		return fmt.Sprintf("%s awaits approval: %s.\n  %s\n%s with `stackyard approve %s` or `stackyard reject %[5]s`.",
+			run.Kind, countSteps(run.Changes), strings.Join(run.Approval.Reasons, "\n  "), who, run.ID)
 	case run.Status == "succeeded":
 		return fmt.Sprintf("%s succeeded: %s.", run.Kind, countSteps(run.Changes))
 	case run.Error == nil:

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -14,7 +15,7 @@ import (
 
 // inputFlags are the ways to give inputs. Every value stays text, since only the service knows which type it should be.
 type inputFlags struct {
-	files, set, setFile, unset []string
+	files, set, setFile, from, unset []string
 }
 
 func (f *inputFlags) register(command *cobra.Command) {
@@ -22,6 +23,7 @@ func (f *inputFlags) register(command *cobra.Command) {
 	flags.StringArrayVarP(&f.files, "file", "f", nil, "a YAML or JSON file of inputs, or - for standard input")
 	flags.StringArrayVar(&f.set, "set", nil, "an input, as key=value, env.NAME=value or args=[a,b]")
 	flags.StringArrayVar(&f.setFile, "set-file", nil, "an input whose value is in a file, as key=path or key=-; use it for secrets")
+	flags.StringArrayVar(&f.from, "from", nil, "an input whose value is another stack's output, as key=stack.output")
 	flags.StringArrayVar(&f.unset, "unset", nil, "put an input back to its default, or remove an entry such as env.NAME")
 }
 
@@ -49,11 +51,20 @@ func (f *inputFlags) read() (map[string]any, error) {
 		if !found {
 			return nil, usagef("--set-file %s names no file; write it as key=path", typed.Quote(pair))
 		}
-		content, err := readFrom(path, typed.ReadText)
+		content, err := readFrom(path, typed.ReadVerbatim)
 		if err == nil {
 			err = put(inputs, key, string(content))
 		}
 		if err != nil {
+			return nil, err
+		}
+	}
+	references, err := pairs("from", f.from)
+	if err != nil {
+		return nil, err
+	}
+	for key, output := range references {
+		if err := put(inputs, key, map[string]any{"$from": output}); err != nil {
 			return nil, err
 		}
 	}
@@ -63,6 +74,11 @@ func (f *inputFlags) read() (map[string]any, error) {
 		}
 	}
 	return inputs, nil
+}
+
+// takeStandardInput says whether some input is read from there.
+func (f *inputFlags) takeStandardInput() bool {
+	return slices.Contains(f.files, "-") || slices.ContainsFunc(f.setFile, func(pair string) bool { return strings.HasSuffix(pair, "=-") })
 }
 
 func readFrom[T any](path string, read func(io.Reader) (T, error)) (content T, err error) {

@@ -67,6 +67,7 @@ func run(catalog []*programs.Program) int {
 	root.AddCommand(app.stackCommands()...)
 	root.AddCommand(app.runCommands()...)
 	root.AddCommand(app.recoveryCommands()...)
+	root.AddCommand(app.accessCommands()...)
 
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -80,7 +81,7 @@ func (a *app) unlockCommand() *cobra.Command {
 			})
 		}
 		for _, lock := range locks {
-			if !onTerminal() || a.json {
+			if !isTerminal(os.Stdin) || a.json {
 				remark("If that process is gone: stackyard unlock %s %s", args[0], shellQuote(lock.ID))
 			} else if err == nil && confirm(ctx, fmt.Sprintf("Is process %d of %s on %s gone, so that its lock can be removed?", lock.PID, lock.User, lock.Host)) {
 				err = remove(lock.ID)

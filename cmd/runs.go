@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"net/http"
+	"os"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -49,15 +50,12 @@ func (a *app) startCommand(use, short, kind string, complete func(context.Contex
 				return err
 			}
 		}
-		follower := &follower{app: a, answer: leaveWaiting}
-		switch {
-		case yes && request.Review:
+		if yes && request.Review {
 			return usagef("--yes applies at once and --review waits for approval; choose one")
-		case yes:
-			follower.answer = approveAtOnce
-		case applies && onTerminal() && !request.Review && !detach:
-			request.Review, follower.answer = true, askPerson
 		}
+		attended := isTerminal(os.Stdin) || inputs.takeStandardInput() && isTerminal(os.Stderr)
+		follower := &follower{app: a, ask: applies && attended && !yes && !request.Review}
+		request.Review = request.Review || follower.ask
 		run, err := client.Call[stacks.Run](ctx, a.client, client.Request{
 			Method: http.MethodPost, Path: client.Path("stacks", args[0], "runs"), Body: request,
 			Header: http.Header{"Idempotency-Key": {request.IdempotencyKey}},
@@ -75,7 +73,7 @@ func (a *app) startCommand(use, short, kind string, complete func(context.Contex
 	flags.BoolVar(&detach, "no-wait", false, "print the run's id and return at once")
 	flags.StringVar(&request.IdempotencyKey, "idempotency-key", "", "repeating the command with this key follows the first one's run")
 	if applies {
-		flags.BoolVarP(&yes, "yes", "y", false, "apply without showing the plan and asking")
+		flags.BoolVarP(&yes, "yes", "y", false, "do not show the plan and ask; a run that must be reviewed still waits")
 		flags.BoolVar(&request.Review, "review", false, "plan, and leave the run waiting for approval")
 	}
 	if complete == nil && (kind == "up" || kind == "preview") {
@@ -111,7 +109,7 @@ func (a *app) logsCommand() *cobra.Command {
 			return err
 		}
 		if follow {
-			return (&follower{app: a, answer: leaveWaiting}).follow(ctx, run)
+			return (&follower{app: a}).follow(ctx, run)
 		}
 		log, err := a.client.Bytes(ctx, client.Request{Path: client.Path("runs", run.ID, "log")})
 		if err != nil {
@@ -152,7 +150,7 @@ func (a *app) decisionCommand(verb, short string) *cobra.Command {
 		if verb == "reject" {
 			return a.print(run, func() { say("Rejected run %s.", run.ID) })
 		}
-		return (&follower{app: a, answer: leaveWaiting}).follow(ctx, run)
+		return (&follower{app: a}).follow(ctx, run)
 	})
 	command.Flags().StringVarP(&comment, "comment", "m", "", "why")
 	return command

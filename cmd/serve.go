@@ -20,13 +20,14 @@ import (
 	"stackyard/config"
 	"stackyard/programs"
 	"stackyard/stacks"
+	"stackyard/web"
 )
 
 func serveCommand(catalog []*programs.Program) *cobra.Command {
 	command := &cobra.Command{
 		Use: "serve", Short: "Run the service", Args: cobra.NoArgs,
 		Long: "Run the service.\n\nEach setting is a flag, a variable STACKYARD_<NAME>, or a key in the file named by --config, in that order.\n" +
-			"STACKYARD_ADMIN_TOKEN and STACKYARD_SECRET_KEY have no flag, and are generated on the first start unless set.",
+			"Secrets have no flag: STACKYARD_ADMIN_TOKEN, STACKYARD_SECRET_KEY and STACKYARD_OIDC_CLIENT_SECRET.",
 		RunE: func(command *cobra.Command, _ []string) error {
 			flags := map[string]string{}
 			command.Flags().Visit(func(flag *pflag.Flag) { flags[flag.Name] = flag.Value.String() })
@@ -71,8 +72,11 @@ func serve(ctx context.Context, settings config.Settings, catalog []*programs.Pr
 
 	requests, endRequests := context.WithCancel(context.Background())
 	defer endRequests()
+	doors := http.NewServeMux()
+	doors.Handle("/auth/", web.Handler(service, log, settings.PublicURL))
+	doors.Handle("/", api.Handler(service, log, version))
 	server := &http.Server{
-		Handler:           api.Handler(service, log, version),
+		Handler:           doors,
 		BaseContext:       func(net.Listener) context.Context { return requests },
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,

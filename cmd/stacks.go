@@ -19,7 +19,7 @@ import (
 
 func (a *app) stackCommands() []*cobra.Command {
 	return []*cobra.Command{
-		a.createCommand(), a.stacksCommand(), a.outputsCommand(),
+		a.createCommand(), a.editCommand(), a.stacksCommand(), a.outputsCommand(),
 		a.command("resources STACK", "List a stack's cloud resources", func(ctx context.Context, args []string) error {
 			all, err := client.List[stacks.Resource](ctx, a.client, client.Path("stacks", args[0], "resources"), nil, 0)
 			if err != nil {
@@ -68,8 +68,38 @@ func (a *app) createCommand() *cobra.Command {
 	command.Flags().StringVarP(&request.Target, "target", "t", "", "where it goes (default: the only target, or the sandbox)")
 	command.Flags().StringVar(&request.Owner, "owner", "", "who answers for it (default: you)")
 	command.Flags().StringArrayVar(&labels, "label", nil, "a label for finding it, as key=value")
+	command.Flags().BoolVar(&request.AutoUpdate, "auto-update", false, autoUpdateHelp)
 	inputs.register(command)
 	return command
+}
+
+const autoUpdateHelp = "start an up whenever an output that it reads changes"
+
+func (a *app) editCommand() *cobra.Command {
+	var owner string
+	var labels []string
+	var autoUpdate bool
+	var command *cobra.Command
+	command = a.command("edit STACK", "Change a stack's owner, labels or auto-update", func(ctx context.Context, args []string) (err error) {
+		change := stacks.StackChange{Owner: ifGiven(command, "owner", owner), AutoUpdate: ifGiven(command, "auto-update", autoUpdate)}
+		if labels != nil {
+			if change.Labels, err = pairs("label", labels); err != nil {
+				return err
+			}
+		}
+		return call(ctx, a, client.Request{Method: http.MethodPatch, Path: client.Path("stacks", args[0]), Body: change}, printStack)
+	})
+	command.Flags().StringVar(&owner, "owner", "", "who answers for it")
+	command.Flags().StringArrayVar(&labels, "label", nil, "a label, as key=value; those given replace all")
+	command.Flags().BoolVar(&autoUpdate, "auto-update", false, autoUpdateHelp)
+	return command
+}
+
+func ifGiven[T any](command *cobra.Command, flag string, value T) *T {
+	if !command.Flags().Changed(flag) {
+		return nil
+	}
+	return &value
 }
 
 func (a *app) stacksCommand() *cobra.Command {
@@ -86,7 +116,7 @@ func (a *app) stacksCommand() *cobra.Command {
 			return err
 		}
 		return printList(a, all, "NAME,PROGRAM,TARGET,STATUS,DRIFT,OWNER,NOTES", "No stacks. `stackyard create` makes one.", func(s stacks.Stack) []string {
-			notes := map[string]bool{"on hold": s.Hold != nil, "outdated": s.Outdated, "in doubt": len(s.InDoubt) > 0, "unavailable": s.Unavailable != ""}
+			notes := map[string]bool{"on hold": s.Hold != nil, "outdated": s.Outdated, "in doubt": len(s.InDoubt) > 0, "unavailable": s.Unavailable != "", "out of date": len(s.OutOfDate) > 0}
 			maps.DeleteFunc(notes, func(_ string, holds bool) bool { return !holds })
 			return []string{s.Name, s.Program, targetOf(s), string(s.Status), string(s.Drift.Status), s.Owner, strings.Join(slices.Sorted(maps.Keys(notes)), ", ")}
 		})
@@ -122,11 +152,7 @@ func (a *app) outputsCommand() *cobra.Command {
 			return usagef("--dotenv prints all outputs; leave out the key and --json")
 		case dotenv:
 			request.Query.Set("format", "dotenv")
-			text, err := a.client.Bytes(ctx, request)
-			if err == nil {
-				_, err = os.Stdout.Write(text)
-			}
-			return err
+			return a.client.Copy(ctx, os.Stdout, request)
 		case args[1] != "":
 			request.Path += client.Path(args[1])
 			return call(ctx, a, request, func(value any) { fmt.Println(compact(value)) })
@@ -176,6 +202,14 @@ func printStack(s stacks.Stack) {
 	}
 	if len(s.Labels) > 0 {
 		rows = append(rows, []string{"Labels", compact(s.Labels)})
+	}
+	for _, related := range []struct {
+		title string
+		names []string
+	}{{"Reads", s.Reads}, {"Feeds", s.Feeds}, {"Out of date", s.OutOfDate}} {
+		if len(related.names) > 0 {
+			rows = append(rows, []string{related.title, strings.Join(related.names, ", ")})
+		}
 	}
 	if s.Hold != nil {
 		rows = append(rows, []string{"On hold", fmt.Sprintf("by %s since %s: %s", s.Hold.By, localTime(s.Hold.At), s.Hold.Reason)})

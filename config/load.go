@@ -23,7 +23,7 @@ func Load(flags map[string]string, getenv func(string) string) (Settings, error)
 	}
 	var settings Settings
 	var problems []error
-	known := []string{"targets"}
+	known := []string{"targets", "people", "ci"}
 	for _, setting := range All() {
 		known = append(known, setting.key())
 		text, source, err := setting.find(flags, getenv, file, path)
@@ -34,12 +34,12 @@ func Load(flags map[string]string, getenv func(string) string) (Settings, error)
 			problems = append(problems, fmt.Errorf("%s: %w", source, err))
 		}
 	}
-	targets, fileProblems := readTargets(file["targets"])
-	for _, problem := range append(unknownKeys("", file, known), fileProblems...) {
+	var fileProblems []error
+	settings.Targets, fileProblems = readTargets(file["targets"])
+	problems = append(problems, settings.addImpliedTargets(), settings.checkSignIn())
+	for _, problem := range slices.Concat(unknownKeys("", file, known), fileProblems, settings.readAccess(file)) {
 		problems = append(problems, fmt.Errorf("%s: %w", path, problem))
 	}
-	settings.Targets = targets
-	problems = append(problems, settings.addImpliedTargets())
 	settings.PluginDir = cmp.Or(settings.PluginDir, filepath.Join(settings.DataDir, "plugins"))
 	return settings, errors.Join(problems...)
 }

@@ -40,7 +40,16 @@ type Settings struct {
 	AdminToken string
 	SecretKey  string
 
+	// PublicURL is where people reach the service, without a final slash. It may be "".
+	PublicURL string
+
+	OIDCIssuer, OIDCClientID, OIDCClientSecret, OIDCGroupsClaim, OIDCScopes string
+	IAPAudience, IAPKeysURL                                                 string
+	SessionLifetime                                                         time.Duration
+
 	Targets []Target
+	People  []People
+	CI      []CI
 
 	gcpProject, gcpRegion, gcpImpersonate string
 }
@@ -91,6 +100,24 @@ func All() []Setting {
 			field(func(s *Settings) *time.Duration { return &s.ShutdownGrace }, between(0, day))},
 		{"lease", "30s", "how long a run goes on without word from its service", false,
 			field(func(s *Settings) *time.Duration { return &s.Lease }, between(time.Second, time.Hour))},
+		{"public-url", "", "where people reach the service, such as https://stackyard.example.com", false,
+			field(func(s *Settings) *string { return &s.PublicURL }, parsePublicURL)},
+		{"oidc-issuer", "", "the OpenID Connect issuer with which people sign in", false,
+			field(func(s *Settings) *string { return &s.OIDCIssuer }, parseURL)},
+		{"oidc-client-id", "", "the service's client id there", false,
+			field(func(s *Settings) *string { return &s.OIDCClientID }, verbatim)},
+		{"oidc-client-secret", "", "its client secret", true,
+			field(func(s *Settings) *string { return &s.OIDCClientSecret }, verbatim)},
+		{"oidc-scopes", "openid email", "the scopes to ask for", false,
+			field(func(s *Settings) *string { return &s.OIDCScopes }, verbatim)},
+		{"oidc-groups-claim", "groups", "the claim that lists a person's groups", false,
+			field(func(s *Settings) *string { return &s.OIDCGroupsClaim }, verbatim)},
+		{"iap-audience", "", "accept the signed header of Google's Identity-Aware Proxy, for this audience", false,
+			field(func(s *Settings) *string { return &s.IAPAudience }, verbatim)},
+		{"iap-keys-url", "https://www.gstatic.com/iap/verify/public_key-jwk", "where that proxy's keys are", false,
+			field(func(s *Settings) *string { return &s.IAPKeysURL }, parseURL)},
+		{"session-lifetime", "12h", "how long a sign-in lasts", false,
+			field(func(s *Settings) *time.Duration { return &s.SessionLifetime }, between(time.Second, 30*day))},
 		{"log-format", "text", "text or json", false,
 			field(func(s *Settings) *string { return &s.LogFormat }, oneOf("text", "json"))},
 		{"log-level", "info", "debug, info, warn or error", false,

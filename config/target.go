@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"stackyard/config/typed"
 )
@@ -37,6 +38,14 @@ type Target struct {
 	Labels map[string]string
 	// Programs lists the programs allowed here. Empty allows all.
 	Programs []string
+
+	// ApprovalRequired makes every run that changes the cloud wait for an approver.
+	ApprovalRequired bool
+	Policies         []Policy
+	// Allow lists, by kind, what anyone's inputs may name. A * stands for any text.
+	Allow map[string][]string
+	// These let a run that nobody watches undo a hand edit, or apply a new version of its program.
+	UnattendedOverwrite, UnattendedUpgrade bool
 }
 
 var (
@@ -45,14 +54,14 @@ var (
 	parseRegion  = matching(`[a-z]+-[a-z]+\d{1,2}`, "a region, such as us-central1")
 	parseAccount = matching(`[a-z0-9._-]{1,64}@[a-z0-9.-]{1,128}\.gserviceaccount\.com`, "a service account's e-mail address")
 
-	labelKey   = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]{0,62}$`)
-	labelValue = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]{0,63}$`)
+	labelKey   = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]*$`)
+	labelValue = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]*$`)
 )
 
+// matching compiles on use, since every runner starts this binary and reads no settings.
 func matching(pattern, what string) func(string) (string, error) {
-	whole := regexp.MustCompile("^(" + pattern + ")$")
 	return func(text string) (string, error) {
-		if lower := strings.ToLower(text); whole.MatchString(lower) {
+		if lower := strings.ToLower(text); regexp.MustCompile("^(" + pattern + ")$").MatchString(lower) {
 			return lower, nil
 		}
 		return "", fmt.Errorf("%s is not %s", typed.Quote(text), what)
@@ -61,10 +70,10 @@ func matching(pattern, what string) func(string) (string, error) {
 
 // checkLabel refuses a label that Google would refuse.
 func checkLabel(key, value string) error {
-	if !labelKey.MatchString(key) {
+	if !labelKey.MatchString(key) || utf8.RuneCountInString(key) > 63 {
 		return fmt.Errorf("the key %s must be 1 to 63 lower-case letters, digits, - or _, with a letter first", typed.Quote(key))
 	}
-	if !labelValue.MatchString(value) {
+	if !labelValue.MatchString(value) || utf8.RuneCountInString(value) > 63 {
 		return fmt.Errorf("the value %s must be at most 63 lower-case letters, digits, - or _", typed.Quote(value))
 	}
 	return nil
@@ -82,16 +91,16 @@ var targetFields = map[string]func(*Target, any) error{
 		t.Programs, err = words(value)
 		return err
 	},
-	"approval": text(func(_ *Target, text string) error {
-		if !strings.EqualFold(text, "none") {
-			return errNotEnforced
-		}
-		return nil
+	"approval": text(func(t *Target, text string) error {
+		choice, err := oneOf("none", "required")(text)
+		t.ApprovalRequired = choice == "required"
+		return err
 	}),
-	"policies": func(*Target, any) error { return errNotEnforced },
+	"policies":             readPolicies,
+	"allow":                readAllowList,
+	"unattended_overwrite": text(field(func(t *Target) *bool { return &t.UnattendedOverwrite }, typed.ParseBool)),
+	"unattended_upgrade":   text(field(func(t *Target) *bool { return &t.UnattendedUpgrade }, typed.ParseBool)),
 }
-
-var errNotEnforced = errors.New("this release does not enforce it, and will not start as if it did; remove it")
 
 func text[Owner any](apply func(*Owner, string) error) func(*Owner, any) error {
 	return func(owner *Owner, value any) error {
@@ -148,10 +157,16 @@ func readEach[T any](name string, value any, fields map[string]func(*T, any) err
 		known := slices.Sorted(maps.Keys(fields))
 		problems = append(problems, unknownKeys(where+": ", mapping, known)...)
 		for _, key := range known {
-			if mapping[key] == nil {
+			value, present := mapping[key]
+			if !present {
 				continue
 			}
-			if err := fields[key](&item, mapping[key]); err != nil {
+			// Taking a blank for "not set" would turn a forgotten limit into none.
+			err := errors.New("it has no value; give it one or remove it")
+			if value != nil && value != any("") {
+				err = fields[key](&item, value)
+			}
+			if err != nil {
 				problems = append(problems, fmt.Errorf("%s.%s: %w", where, key, err))
 			}
 		}

@@ -32,11 +32,12 @@ func (s *Schema) decode(raw any, into reflect.Value, path string, report *Report
 	}
 	raw = s.structure(raw)
 	fields, isObject := raw.(map[string]any)
-	if _, reserved := fields[referenceKey]; reserved {
-		report.Errorf(join(path, referenceKey), "the key %s is reserved; give the value itself", referenceKey)
-		return
-	}
+	_, reference := fields[referenceKey]
 	switch {
+	case reference && (len(fields) > 1 || path == ""):
+		report.Errorf(path, "the key %s is reserved; it stands alone in place of a value, as in {%[1]q: \"stack.output\"}", referenceKey)
+	case reference:
+		report.pending = append(report.pending, path)
 	case s.Type == "object" && !isObject:
 		report.Errorf(path, "expected keys with values, such as {\"key\": \"value\"}")
 	case s.Properties != nil:
@@ -70,7 +71,7 @@ func (s *Schema) structure(raw any) any {
 		return raw
 	}
 	document, err := typed.ReadDocument(strings.NewReader(`{"value": ` + text + "}"))
-	if err != nil || len(document) != 1 {
+	if err != nil || len(document) != 1 || strings.Contains(text, referenceKey) {
 		return raw
 	}
 	return document["value"]
@@ -127,7 +128,10 @@ func (s *Schema) decodeMap(entries map[string]any, into reflect.Value, path stri
 
 func (s *Schema) decodeList(raw any, into reflect.Value, path string, report *Report) {
 	items, isList := raw.([]any)
-	if !isList {
+	if text, _ := raw.(string); strings.Contains(text, referenceKey) {
+		report.Errorf(path, "a reference cannot be inside text; give the list in a file")
+		return
+	} else if !isList {
 		items = []any{raw}
 	}
 	if len(items) > s.MaxItems {

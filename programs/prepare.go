@@ -16,11 +16,15 @@ type Prepared struct {
 }
 
 // Prepare reads inputs as people type them, fills in defaults and validates the result.
+// Where a value is still {"$from": …}, it is left out, and Defaults and Validate wait until all are known.
 // Preparing the result again changes nothing. The error is a panic in the program's own code.
 func (p *Program) Prepare(env Env, inputs map[string]any) (Prepared, error) {
 	var report Report
 	value := p.decode(inputs, &report)
 	err := p.guard("checking its inputs", func() error {
+		if len(report.pending) > 0 {
+			return nil
+		}
 		p.defaults(env, value)
 		if len(report.errors) == 0 {
 			// What Defaults set goes through the same spelling and limits as what people type.

@@ -85,14 +85,14 @@ func TestPrepareStoresOneSpellingWithDefaults(t *testing.T) {
 
 func TestPrepareListsEveryProblem(t *testing.T) {
 	prepared := prepareJSON(t, `{"imgae": "x", "retries": 11, "private": "maybe", "tier": "basic", "timeout": "1.5s",
-		"env": [], "args": [1, 2, 3, 4], "disks": [{"name": "D"}, {}], "keys": {"k": {"$from": "a.b"}}}`)
+		"env": [], "args": [1, 2, 3, 4], "disks": [{"name": "D"}, {}], "keys": {"k": {"$from": "a.b", "x": 1}}}`)
 	got := map[string]string{}
 	for _, problem := range prepared.Errors {
 		got[problem.Path] = problem.Message
 	}
 	for path, phrase := range map[string]string{
 		"imgae": `did you mean "image"?`, "image": "required. The image.", "retries": "at most 10", "private": "true or false", "timeout": "whole number",
-		"env": "keys with values", "args": "limit is 3", "disks[0].name": "use letters", "disks[1].name": "required", "keys.k.$from": "reserved",
+		"env": "keys with values", "args": "limit is 3", "disks[0].name": "use letters", "disks[1].name": "required", "keys.k": "reserved",
 	} {
 		if !strings.Contains(got[path], phrase) {
 			t.Errorf("%s: got %q, want %q", path, got[path], phrase)

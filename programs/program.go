@@ -142,6 +142,9 @@ func (p *Program) Run(ctx *pulumi.Context, env Env, inputs map[string]any) (pulu
 	if len(report.errors) > 0 {
 		return nil, fmt.Errorf("input %s: %s", report.errors[0].Path, report.errors[0].Message)
 	}
+	if len(report.pending) > 0 {
+		return nil, fmt.Errorf("input %s: its reference is not resolved", report.pending[0])
+	}
 	outputs, err := p.run(ctx, env, value)
 	if err != nil {
 		return nil, err

@@ -19,6 +19,8 @@ type Problem struct {
 type Report struct {
 	errors   []Problem
 	warnings []Problem
+	// pending are the paths of references whose values are not known yet.
+	pending []string
 }
 
 // Errorf refuses the inputs. The message says what is wrong and how to fix it.
@@ -40,9 +42,10 @@ func (r *Report) Warnf(path, format string, args ...any) {
 // Validate runs even when some inputs could not be read, so that all errors come at once;
 // a rule asks this before it blames one input for the value of another.
 func (r *Report) Valid(paths ...string) bool {
-	return !slices.ContainsFunc(r.errors, func(p Problem) bool {
-		return slices.ContainsFunc(paths, func(path string) bool { return within(p.Path, path) || within(path, p.Path) })
-	})
+	touches := func(bad string) bool {
+		return slices.ContainsFunc(paths, func(path string) bool { return within(bad, path) || within(path, bad) })
+	}
+	return !slices.ContainsFunc(r.pending, touches) && !slices.ContainsFunc(r.errors, func(p Problem) bool { return touches(p.Path) })
 }
 
 func within(path, outer string) bool {

@@ -1,6 +1,7 @@
 package stacks
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -22,24 +23,31 @@ type Program struct {
 
 // Target describes where stacks can go.
 type Target struct {
-	Name     string   `json:"name"`
-	Sandbox  bool     `json:"sandbox"`
-	Project  string   `json:"project"`
-	Region   string   `json:"region"`
-	Programs []string `json:"programs,omitempty" doc:"The programs allowed here. Absent when all are."`
+	Name             string   `json:"name"`
+	Sandbox          bool     `json:"sandbox"`
+	Project          string   `json:"project"`
+	Region           string   `json:"region"`
+	Programs         []string `json:"programs,omitempty" doc:"The programs allowed here. Absent when all are."`
+	ApprovalRequired bool     `json:"approval_required"`
 }
 
 // Programs lists the programs by name.
-func (c Catalog) Programs(_ Actor, paging Paging) Page[Program] {
+func (c Catalog) Programs(ctx context.Context, by Actor, paging Paging) (Page[Program], error) {
+	if err := c.requireBroad(ctx, by, "program.read"); err != nil {
+		return Page[Program]{}, err
+	}
 	var all []Program
 	for _, name := range slices.Sorted(maps.Keys(c.programs)) {
 		all = append(all, describe(c.programs[name]))
 	}
-	return paginateSorted(paging, all, func(p Program) string { return p.Name })
+	return paginateSorted(paging, all, func(p Program) string { return p.Name }), nil
 }
 
 // Program returns one program.
-func (c Catalog) Program(_ Actor, name string) (Program, error) {
+func (c Catalog) Program(ctx context.Context, by Actor, name string) (Program, error) {
+	if err := c.requireBroad(ctx, by, "program.read"); err != nil {
+		return Program{}, err
+	}
 	program, err := c.program(name)
 	if err != nil {
 		return Program{}, err
@@ -47,14 +55,19 @@ func (c Catalog) Program(_ Actor, name string) (Program, error) {
 	return describe(program), nil
 }
 
-// Targets lists the targets by name.
-func (c Catalog) Targets(_ Actor, paging Paging) Page[Target] {
+// Targets lists, by name, the targets on which the actor has a role.
+func (c Catalog) Targets(ctx context.Context, by Actor, paging Paging) (Page[Target], error) {
+	if err := c.requireBroad(ctx, by, "target.read"); err != nil {
+		return Page[Target]{}, err
+	}
 	var all []Target
 	for _, t := range c.settings.Targets {
-		all = append(all, Target{t.Name, t.Mode == config.ModeSandbox, t.Project, t.Region, t.Programs})
+		if by.caller.Sees(t.Name) {
+			all = append(all, Target{t.Name, t.Mode == config.ModeSandbox, t.Project, t.Region, t.Programs, t.ApprovalRequired})
+		}
 	}
 	slices.SortFunc(all, func(a, b Target) int { return strings.Compare(a.Name, b.Name) })
-	return paginateSorted(paging, all, func(t Target) string { return t.Name })
+	return paginateSorted(paging, all, func(t Target) string { return t.Name }), nil
 }
 
 func describe(program *programs.Program) Program {

@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"stackyard/config/typed"
 	"stackyard/stacks/internal/model"
 	"stackyard/stacks/internal/store"
 )
@@ -83,17 +82,9 @@ func (ch *change) announce(run *model.Run) error {
 	return err
 }
 
-func (c *core) stackNamed(ctx context.Context, _ Actor, name string) (*model.Stack, error) {
-	stack, err := c.store.StackNamed(ctx, name)
-	if errors.Is(err, store.ErrNotFound) {
-		return nil, model.Errorf(CodeNotFound, "there is no stack %s; `stackyard stacks` lists them", typed.Quote(name))
-	}
-	return stack, err
-}
-
-// changeNamed is change for a stack that an actor names.
-func (c *core) changeNamed(ctx context.Context, by Actor, name string, apply func(*change) error) (*model.Stack, error) {
-	stack, err := c.stackNamed(ctx, by, name)
+// changeNamed is change for a stack that an actor names, if the actor may do the act. It records a refusal; apply records the act.
+func (c *core) changeNamed(ctx context.Context, by Actor, doing act, name string, apply func(*change) error) (*model.Stack, error) {
+	stack, err := c.stackNamed(ctx, by, doing, name)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +92,7 @@ func (c *core) changeNamed(ctx context.Context, by Actor, name string, apply fun
 		stack = ch.stack
 		return apply(ch)
 	})
-	return stack, err
+	return stack, c.refused(ctx, by, doing.name, name, err)
 }
 
 // notifier wakes this process's watchers at once. They also poll, for what other nodes do.

@@ -46,10 +46,16 @@ func (e *execution) conclude(end verdict) error {
 		if err := ch.end(run, end, events); err != nil || !run.Applied {
 			return err
 		}
+		outputs := ch.stack.Sealed.Outputs
 		ch.stack.EndApply(run, end.outputs)
 		ch.stack.UpdatedAt = ch.now
 		ch.reconcile(run, model.LastPhase(events), state)
-		return ch.tx.IndexResources(ch.ctx, ch.stack)
+		if run.Status == model.Succeeded && run.Kind == model.Up && asJSON(outputs) != asJSON(end.outputs) {
+			if err := ch.tellDependents(); err != nil {
+				return err
+			}
+		}
+		return errors.Join(ch.tx.IndexResources(ch.ctx, ch.stack), ch.tx.SetSources(ch.ctx, ch.stack.ID, sourceNames(ch.stack)))
 	})
 	if err == nil || errors.Is(err, errLeaseLost) {
 		e.workspace.Remove()
@@ -62,7 +68,7 @@ func (e *execution) processes(run *model.Run) []model.Process {
 	pids := slices.Concat(run.Lease.PIDs, e.workspace.PIDs())
 	slices.Sort(pids)
 	until := time.Now()
-	if run.Lease.GoneBy.Before(until) && run.Lease.Node != e.data.node {
+	if run.Lease.GoneBy.Before(until) && run.Lease.Node != e.node {
 		until = run.Lease.GoneBy
 	}
 	var processes []model.Process
@@ -103,6 +109,9 @@ func (ch *change) end(run *model.Run, end verdict, events []model.Event) error {
 	if run.Applied || !run.Approved() { // otherwise it keeps the steps that were approved
 		run.Steps = stepsOf(run, events)
 	}
+	if end.job != nil && !run.Approved() {
+		run.Gate, run.Warnings = end.job.gate, end.job.warnings
+	}
 	if run.Status == model.AwaitingApproval {
 		run.Binding, run.ExpiresAt = end.binding, ch.now.Add(ch.settings.ApprovalTimeout)
 	}
@@ -110,7 +119,15 @@ func (ch *change) end(run *model.Run, end verdict, events []model.Event) error {
 	if run.Kind == model.DriftCheck && run.Status.Final() {
 		ch.stack.RecordCheck(run)
 	}
-	return nil
+	if !run.Kind.ChangesCloud() || !run.Status.Final() {
+		return nil
+	}
+	entry := newEntry(Actor{caller: model.Caller{Name: run.Requester}}, "run.end", ch.stack.Name,
+		"run", run.ID, "kind", string(run.Kind), "status", string(run.Status), "changes", asJSON(model.Changes(run.Steps)))
+	if run.Failure != nil && slices.Contains([]model.Reason{model.ReasonDenied, model.ReasonRefused, model.ReasonProtected, model.ReasonStale}, run.Failure.Reason) {
+		entry.Outcome, entry.Details["reason"] = "refused", run.Failure.Message
+	}
+	return ch.tx.Audit(ch.ctx, entry)
 }
 
 // reconcile takes the stack's resources from its state, and lists the creates without a result as in doubt.

@@ -3,7 +3,6 @@ package stacks
 import (
 	"errors"
 	"fmt"
-	"strconv"
 	"sync"
 	"time"
 
@@ -37,9 +36,7 @@ const (
 	stoppedByLease
 )
 
-func workspaceName(run *model.Run) string {
-	return run.ID + "-" + strconv.FormatInt(run.Lease.Epoch, 10)
-}
+func workspaceName(run *model.Run) string { return engine.WorkspaceName(run.ID, run.Lease.Epoch) }
 
 func stopTopic(runID string) string { return "stop/" + runID }
 
@@ -207,7 +204,14 @@ func (e *execution) storeReports(batch []engine.Report) error {
 	}
 	defer e.news.publish(e.run.ID)
 	err := e.store.Write(e.background, func(tx *store.Tx) error {
-		return tx.AppendEvents(e.background, e.run.ID, model.Running, e.run.Lease.Epoch, events...)
+		err := tx.AppendEvents(e.background, e.run.ID, model.Running, e.run.Lease.Epoch, events...)
+		for _, event := range events {
+			// At once, or another stack could adopt it before this run ends.
+			if err == nil && event.Type == model.EventStep && event.Step.Status == model.StepDone && event.Step.Op.Creates() {
+				err = tx.IndexResource(e.background, e.stack, event.Step.Type, event.Step.ID)
+			}
+		}
+		return err
 	})
 	if errors.Is(err, store.ErrNotFound) {
 		return errLeaseLost

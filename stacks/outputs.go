@@ -14,9 +14,16 @@ type Outputs struct {
 	Sandbox bool
 }
 
-// Outputs returns a stack's outputs. Secrets are masked unless reveal is set.
+// Outputs returns a stack's outputs. Secrets are masked unless reveal is set, which takes a grant of its own and is audited.
 func (s Stacks) Outputs(ctx context.Context, by Actor, name string, reveal bool) (Outputs, error) {
-	stack, err := s.stackNamed(ctx, by, name)
+	doing := readOutputs
+	if reveal {
+		doing = revealOutputs
+	}
+	stack, err := s.stackNamed(ctx, by, doing, name)
+	if err == nil && reveal {
+		err = s.writeEntry(ctx, newEntry(by, doing.name, name))
+	}
 	if err != nil {
 		return Outputs{}, err
 	}

@@ -19,13 +19,20 @@ type verdict struct {
 	outputs map[string]model.Output
 	// binding is set with AwaitingApproval.
 	binding model.Binding
+	// job is nil for a run that was recovered.
+	job *job
 }
 
 // perform does the run's work, and leaves its ending to conclude.
-func (e *execution) perform() verdict {
+func (e *execution) perform() (end verdict) {
 	work, err := e.resolve(e.background, e.store.Queries, e.stack, e.run)
+	defer func() { end.job = work }()
 	if e.run.Approved() && work.program != nil && work.program.Info().Version != e.run.Binding.ProgramVersion {
 		return stale("the program has a new version")
+	}
+	if err == nil && len(work.pending) > 0 {
+		missing := work.pending[0]
+		err = model.Errorf(CodeConflict, "%s reads %s, which has no value; deploy stack %s first", missing.At, missing.Text, missing.Stack)
 	}
 	if err == nil {
 		err = e.begin(work)
@@ -33,11 +40,11 @@ func (e *execution) perform() verdict {
 	if err != nil {
 		return e.refuse(err)
 	}
-	if e.run.Kind == model.Preview || e.run.Kind == model.DriftCheck {
+	switch {
+	case e.run.Kind == model.DriftCheck:
 		result, _ := e.operate(work, engine.Preview, model.PhasePlanning)
 		return e.judge(result)
-	}
-	if e.run.Review {
+	case e.run.Kind == model.Preview || work.needsPlan():
 		if end, proceed := e.review(work); !proceed {
 			return end
 		}
@@ -46,7 +53,7 @@ func (e *execution) perform() verdict {
 }
 
 // begin records what the run works with, and clears locks that an earlier run could not.
-func (e *execution) begin(work job) error {
+func (e *execution) begin(work *job) error {
 	remaining := e.clearOwnLocks(e.stack, e.stack.StaleLocks)
 	return e.update(func(ch *change, run *model.Run) error {
 		ch.stack.StaleLocks = remaining
@@ -54,15 +61,15 @@ func (e *execution) begin(work job) error {
 			run.ProgramVersion = work.program.Info().Version
 		}
 		if !run.Approved() { // an approved run keeps showing what was approved
-			run.ShownInputs, run.Warnings = work.inputs.shown, work.inputs.warnings
+			run.ShownInputs = work.shown
 		}
-		run.Sealed.Inputs = work.inputs.stored
+		run.Sealed.Inputs = work.stored
 		return nil
 	})
 }
 
-// review plans the run. It may proceed if the plan is empty, or is the very one that was approved.
-func (e *execution) review(work job) (end verdict, proceed bool) {
+// review plans the run and checks the plan. It may proceed if nobody need approve it, or if it is the very plan that was approved.
+func (e *execution) review(work *job) (end verdict, proceed bool) {
 	action := engine.Preview
 	if e.run.Kind == model.Destroy {
 		action = engine.PreviewDestroy
@@ -71,38 +78,37 @@ func (e *execution) review(work job) (end verdict, proceed bool) {
 	if result.Failure != nil {
 		return e.judge(result), false
 	}
-	steps := model.Fold(events, model.EventStep)
-	for _, step := range steps {
-		// The request's id may have been another spelling of the provider's.
-		if step.Op == model.OpImport {
-			if err := checkUnowned(e.background, e.store.Queries, e.stack, step.Type, step.ID); err != nil {
-				return e.refuse(err), false
-			}
-		}
+	steps, reads := model.Fold(events, model.EventStep), model.Fold(events, model.EventRead)
+	if err := work.checkPlan(steps, reads); err != nil {
+		return e.refuse(err), false
 	}
-	binding, err := e.bind(work, steps, model.Fold(events, model.EventRead))
+	binding, err := e.bind(work, steps, reads)
 	switch {
 	case err != nil:
 		return e.refuse(err), false
+	case e.run.Kind == model.Preview:
+		return e.judge(result), false
 	case e.run.Approved():
 		difference := e.run.Binding.Difference(binding)
 		return stale(difference), difference == ""
 	}
-	return verdict{status: model.AwaitingApproval, binding: binding}, !model.AnyChange(steps)
+	// A borrowed name waits even if it changes nothing yet, since once applied it is no longer questioned.
+	waits := work.gate.Role == model.Admin || work.gate.Role != "" && model.AnyChange(steps)
+	return verdict{status: model.AwaitingApproval, binding: binding}, !waits
 }
 
 // bind sums up a plan. Pulumi's own plan is not enough: it ignores the state's version and the
 // old values, is enforced only step by step, and does not exist for a destroy.
-func (e *execution) bind(work job, steps, reads []model.Step) (model.Binding, error) {
+func (e *execution) bind(work *job, steps, reads []model.Step) (model.Binding, error) {
 	byURN := func(a, b model.Step) int { return strings.Compare(a.URN, b.URN) }
 	slices.SortFunc(steps, byURN)
 	slices.SortFunc(reads, byURN)
-	binding := model.Binding{Revision: e.stack.Revision}
+	binding := model.Binding{Revision: e.stack.Revision, Approver: work.gate.Role}
 	if work.program != nil {
 		binding.ProgramVersion = work.program.Info().Version
 	}
 	var inputsErr, stepsErr error
-	binding.Inputs, inputsErr = e.key.Hash("inputs", work.inputs.stored)
+	binding.Inputs, inputsErr = e.key.Hash("inputs", work.stored)
 	binding.Steps, stepsErr = e.key.Hash("steps", steps, reads)
 	return binding, errors.Join(inputsErr, stepsErr)
 }
@@ -115,15 +121,22 @@ func stale(difference string) verdict {
 	}}
 }
 
-func (e *execution) apply(work job) verdict {
+func (e *execution) apply(work *job) verdict {
 	var held, stopped bool
 	err := e.update(func(ch *change, run *model.Run) error {
 		if run.Stop != model.StopNone {
 			e.stop(stoppedByPerson, run.Stop)
 		}
 		held, stopped = ch.stack.Hold != nil && run.Kind.ChangesCloud(), e.stoppedBy() != notStopped
-		if !held && !stopped {
-			ch.stack.BeginApply(run)
+		if held || stopped {
+			return nil
+		}
+		ch.stack.BeginApply(run)
+		switch run.Kind {
+		case model.Up:
+			return ch.bindSources()
+		case model.Destroy:
+			return checkNoDependents(ch.ctx, ch.tx.Queries, ch.stack, true)
 		}
 		return nil
 	})
@@ -149,13 +162,13 @@ func (e *execution) apply(work job) verdict {
 }
 
 // operate runs one Pulumi operation and returns once its events are stored.
-func (e *execution) operate(work job, action engine.Action, phase string) (engine.Result, []model.Event) {
+func (e *execution) operate(work *job, action engine.Action, phase string) (engine.Result, []model.Event) {
 	operation := engine.Operation{
 		Action: action, Ref: refOf(e.stack), Passphrase: e.stack.Sealed.Passphrase, Salt: e.stack.Salt,
-		Stack: e.stack.Name, Seed: e.stack.Sealed.Seed, Inputs: work.inputs.stored.Values, Adopt: e.run.Adopt,
-		Secrets: secretsOf(e.stack, work.inputs),
+		Stack: e.stack.Name, Seed: e.stack.Sealed.Seed, Inputs: work.stored.Plain(), Adopt: e.run.Adopt,
+		Secrets: work.secrets(),
 		Project: work.target.Project, Region: work.target.Region, Impersonate: work.target.Impersonate, Labels: work.target.Labels,
-		Planned: e.run.Review, ClearPending: phase == model.PhaseApplying && len(e.stack.PendingCreates) > 0,
+		Planned: work.needsPlan(), ClearPending: phase == model.PhaseApplying && len(e.stack.PendingCreates) > 0,
 	}
 	if simulated(e.stack) {
 		cloud := sandbox.Project{Store: e.store, Placement: e.stack.Placement, Region: work.target.Region, Stack: e.stack.Name, Labels: work.target.Labels}
@@ -216,15 +229,22 @@ func (e *execution) judge(result engine.Result) verdict {
 
 // refuse ends a run for a cause outside Pulumi.
 func (e *execution) refuse(err error) verdict {
-	failure := &model.Failure{Reason: model.ReasonRefused, Message: err.Error()}
-	switch code := model.CodeOf(err); {
-	case code == "":
+	if model.CodeOf(err) == "" {
 		e.log.Error("a run failed inside the service", "run", e.run.ID, "error", err)
-		failure = &model.Failure{Reason: model.ReasonInternal, Message: "the service could not prepare the run", Advice: "Its log has the cause, under this run's id."}
-	case e.run.Approved():
+	} else if e.run.Approved() {
 		return stale("it has become impossible: " + err.Error())
-	case code == CodeInvalid:
-		failure.Reason, failure.Advice = model.ReasonInvalidInputs, "The stack has changed since the run was requested. Correct the inputs and run it again."
 	}
-	return verdict{status: model.Failed, failure: failure}
+	return verdict{status: model.Failed, failure: failureOf(err)}
+}
+
+func failureOf(err error) *model.Failure {
+	switch model.CodeOf(err) {
+	case "":
+		return &model.Failure{Reason: model.ReasonInternal, Message: "the service could not prepare the run", Advice: "Its log has the cause, under this run's id."}
+	case CodeInvalid:
+		return &model.Failure{Reason: model.ReasonInvalidInputs, Message: err.Error(), Advice: "Something has changed since the run was requested. Correct the inputs and run it again."}
+	case CodeForbidden:
+		return &model.Failure{Reason: model.ReasonDenied, Message: err.Error()}
+	}
+	return &model.Failure{Reason: model.ReasonRefused, Message: err.Error()}
 }

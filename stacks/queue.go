@@ -33,6 +33,16 @@ func (purgeJob) Kind() string { return "purge" }
 
 func (purgeJob) InsertOpts() river.InsertOpts { return river.InsertOpts{Queue: choresQueue} }
 
+// followJob tells a stack that the outputs of one that it reads have changed.
+type followJob struct {
+	SourceID    string `json:"source_id"`
+	DependentID string `json:"dependent_id"`
+}
+
+func (followJob) Kind() string { return "follow" }
+
+func (followJob) InsertOpts() river.InsertOpts { return river.InsertOpts{Queue: choresQueue} }
+
 func (c *core) startQueue() (err error) {
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(func(_ context.Context, job *river.Job[advanceJob]) error {
@@ -40,6 +50,9 @@ func (c *core) startQueue() (err error) {
 	}))
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[purgeJob]) error {
 		return c.backend.Purge(ctx, job.Args.Ref)
+	}))
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[followJob]) error {
+		return c.followSource(ctx, job.Args)
 	}))
 	settings := &river.Config{
 		Workers: workers,
@@ -55,7 +68,7 @@ func (c *core) startQueue() (err error) {
 	if c.settings.Workers > 0 {
 		settings.Queues = map[string]river.QueueConfig{
 			river.QueueDefault: {MaxWorkers: c.settings.Workers},
-			choresQueue:        {MaxWorkers: 4, FetchPollInterval: time.Second},
+			choresQueue:        {MaxWorkers: 4, FetchPollInterval: pollInterval},
 		}
 	}
 	if c.queue, err = river.NewClient(c.store.QueueDriver(), settings); err != nil || c.settings.Workers == 0 {
@@ -109,7 +122,7 @@ func (c *core) work(stackID string) error {
 		if err := run.Move(model.Running, ch.now); err != nil {
 			return err
 		}
-		run.Lease = model.Lease{Epoch: run.Lease.Epoch + 1, Node: c.data.node, Host: c.host, From: ch.now}
+		run.Lease = model.Lease{Epoch: run.Lease.Epoch + 1, Node: c.node, Host: c.host, From: ch.now}
 		ch.renew(run)
 		// Before the commit, or the sweep could see a run of this node that nothing works on.
 		claimed = c.newExecution(ch.stack, run)

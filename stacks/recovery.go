@@ -11,7 +11,7 @@ import (
 
 // Forget drops a resource in doubt, named as in the program or by URN. It changes nothing in the cloud.
 func (s Stacks) Forget(ctx context.Context, by Actor, name, resource string) (Stack, error) {
-	return s.shown(s.changeNamed(ctx, by, name, func(ch *change) error {
+	return s.shown(s.changeNamed(ctx, by, forgetDoubt, name, func(ch *change) error {
 		var names []string
 		for _, doubt := range ch.stack.InDoubt {
 			names = append(names, doubt.Resource)
@@ -20,13 +20,13 @@ func (s Stacks) Forget(ctx context.Context, by Actor, name, resource string) (St
 		if len(ch.stack.InDoubt) == len(names) {
 			return model.Errorf(CodeNotFound, "stack %s has no resource %s in doubt; %s", name, typed.Quote(resource), typed.Suggest(resource, names))
 		}
-		return nil
+		return ch.audit(by, forgetDoubt.name, "resource", resource)
 	}))
 }
 
 // Locks lists Pulumi's locks on a stack, read from the state backend.
 func (s Stacks) Locks(ctx context.Context, by Actor, name string) ([]Lock, error) {
-	stack, err := s.stackInBackend(ctx, by, name)
+	stack, err := s.stackInBackend(ctx, by, readStack, name)
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +35,7 @@ func (s Stacks) Locks(ctx context.Context, by Actor, name string) ([]Lock, error
 
 // Unlock removes one lock by the id that Locks showed. Its process must be gone, or both will write the state.
 func (s Stacks) Unlock(ctx context.Context, by Actor, name, lockID string) error {
-	stack, err := s.stackInBackend(ctx, by, name)
+	stack, err := s.stackInBackend(ctx, by, unlockStack, name)
 	if err != nil {
 		return err
 	}
@@ -49,24 +49,30 @@ func (s Stacks) Unlock(ctx context.Context, by Actor, name, lockID string) error
 		return err
 	}
 	if i := slices.IndexFunc(open, func(run *model.Run) bool { return run.Status == model.Running }); i >= 0 {
-		return model.Errorf(CodeConflict, "run %s of stack %s is running and the lock may be its own; let it end or cancel it first", open[i].ID, name)
+		return s.refused(ctx, by, unlockStack.name, name,
+			model.Errorf(CodeConflict, "run %s of stack %s is running and the lock may be its own; let it end or cancel it first", open[i].ID, name))
 	}
 	i := slices.IndexFunc(locks, func(lock Lock) bool { return lock.ID == lockID })
 	if i < 0 {
 		return model.Errorf(CodeNotFound, "stack %s has no lock %s; list its locks again", name, typed.Quote(lockID))
 	}
-	s.log.Warn("removing a lock", "stack", name, "by", by.name, "user", locks[i].User, "host", locks[i].Host, "pid", locks[i].PID)
+	if err := s.writeEntry(ctx, newEntry(by, unlockStack.name, name, "lock", asJSON(locks[i]))); err != nil {
+		return err
+	}
 	return s.backend.Unlock(ctx, refOf(stack), locks[i])
 }
 
 // Environment returns the variables with which the stock Pulumi CLI opens a stack. They include its passphrase.
 func (s Stacks) Environment(ctx context.Context, by Actor, name string) (map[string]string, error) {
-	stack, err := s.stackInBackend(ctx, by, name)
+	stack, err := s.stackInBackend(ctx, by, openState, name)
 	if err != nil {
 		return nil, err
 	}
 	if stack.Salt == "" {
 		return nil, model.Errorf(CodeConflict, "stack %s has no Pulumi state yet; preview or deploy it first", name)
+	}
+	if err := s.writeEntry(ctx, newEntry(by, openState.name, name)); err != nil {
+		return nil, err
 	}
 	return map[string]string{
 		"PULUMI_BACKEND_URL":                       s.backendURL(),
@@ -77,8 +83,8 @@ func (s Stacks) Environment(ctx context.Context, by Actor, name string) (map[str
 	}, nil
 }
 
-func (c *core) stackInBackend(ctx context.Context, by Actor, name string) (*model.Stack, error) {
-	stack, err := c.stackNamed(ctx, by, name)
+func (c *core) stackInBackend(ctx context.Context, by Actor, doing act, name string) (*model.Stack, error) {
+	stack, err := c.stackNamed(ctx, by, doing, name)
 	if err == nil && stack.Placement.Backend != c.backendName() {
 		_, err = c.targetOf(stack)
 	}

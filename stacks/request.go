@@ -40,7 +40,7 @@ func (r Runs) Start(ctx context.Context, by Actor, stackName string, request New
 	if err != nil {
 		return Run{}, err
 	}
-	_, err = r.changeNamed(ctx, by, stackName, func(ch *change) error {
+	_, err = r.changeNamed(ctx, by, startRun, stackName, func(ch *change) error {
 		earlier, err := ch.repeated(run)
 		if earlier != nil || err != nil {
 			run = earlier
@@ -49,7 +49,18 @@ func (r Runs) Start(ctx context.Context, by Actor, stackName string, request New
 		if request.Revision != nil && *request.Revision != ch.stack.Revision {
 			return model.Errorf(CodeConflict, "stack %s has changed since you read it: it is at revision %d, not %d; read it again", stackName, ch.stack.Revision, *request.Revision)
 		}
-		return ch.enqueue(run)
+		if narrow := by.caller.Narrow(); narrow != nil && !withinInputs(run, narrow.OnlyInputs) {
+			return narrowRefusal(narrow)
+		}
+		if run.Kind.ChangesCloud() {
+			if err := ch.stack.CheckNotHeld(); err != nil {
+				return err
+			}
+		}
+		if err := ch.enqueue(run); err != nil {
+			return err
+		}
+		return ch.auditStart(by, run)
 	})
 	if err != nil {
 		return Run{}, err
@@ -62,7 +73,7 @@ func (r Runs) draft(by Actor, request NewRun) (*model.Run, error) {
 	var problems model.Problems
 	run := &model.Run{
 		ID: model.NewID(), Kind: model.Kind(strings.ToLower(strings.TrimSpace(request.Kind))), Status: model.Queued,
-		Trigger: "api", Requester: by.name, ReplaceInputs: request.ReplaceInputs, RollbackTo: request.RollbackTo,
+		Trigger: model.TriggerAPI, Requester: by.Name(), Limits: by.caller.Limits, ReplaceInputs: request.ReplaceInputs, RollbackTo: request.RollbackTo,
 		Sealed: model.RunSecrets{Patch: model.Inputs{Values: request.Inputs}},
 	}
 	brings := map[string]bool{
@@ -89,7 +100,7 @@ func (r Runs) draft(by Actor, request NewRun) (*model.Run, error) {
 
 	const maxKey = 255
 	if key := checkText(&problems, "header.Idempotency-Key", request.IdempotencyKey, maxKey); key != "" {
-		run.IdempotencyKey = hashToken(by.name + "\n" + key)
+		run.IdempotencyKey = hashToken(by.Name() + "\n" + key)
 		var err error
 		if run.RequestHash, err = r.key.Hash("request", request); err != nil {
 			return nil, err
@@ -132,14 +143,73 @@ func (ch *change) repeated(run *model.Run) (*model.Run, error) {
 	return earlier, err
 }
 
+// withinInputs says whether a run does nothing but set some of these inputs to plain values.
+func withinInputs(run *model.Run, allowed []string) bool {
+	var within func(patch map[string]any, prefix string) bool
+	within = func(patch map[string]any, prefix string) bool {
+		for key, value := range patch {
+			// Only an object leads further down. Anything else would replace all that is there.
+			inner, _ := value.(map[string]any)
+			leads := slices.ContainsFunc(allowed, func(path string) bool { return strings.HasPrefix(path, prefix+key+".") })
+			if !slices.Contains(allowed, prefix+key) && (!leads || len(inner) == 0 || !within(inner, prefix+key+".")) {
+				return false
+			}
+		}
+		return true
+	}
+	patch := run.Sealed.Patch.Values
+	return run.Kind.TakesInputs() && !run.ReplaceInputs && len(run.Adopt) == 0 && run.RollbackTo == "" && model.References(patch) == nil && within(patch, "")
+}
+
+func (ch *change) auditStart(by Actor, run *model.Run) error {
+	var adopt string
+	if len(run.Adopt) > 0 {
+		adopt = asJSON(run.Adopt)
+	}
+	return ch.audit(by, startRun.name, "run", run.ID, "kind", string(run.Kind), "trigger", string(run.Trigger), "adopt", adopt,
+		"inputs", strings.Join(slices.Sorted(maps.Keys(run.Sealed.Patch.Values)), ", "), "rollback_to", run.RollbackTo)
+}
+
+// startOwn queues a run of the service's own, unless one like it is queued already. Nobody is there to
+// take a refusal, so that is recorded as a failed run, where the stack's owner will see it.
+func (ch *change) startOwn(run *model.Run) error {
+	open, err := ch.tx.OpenRuns(ch.ctx, ch.stack.ID)
+	if err != nil {
+		return err
+	}
+	for _, earlier := range open {
+		switch {
+		case earlier.Trigger != run.Trigger || earlier.Kind != run.Kind:
+		case earlier.Status == model.Queued && !earlier.Approved():
+			return nil
+		case earlier.Status == model.AwaitingApproval:
+			if err := errors.Join(earlier.Move(model.Superseded, ch.now), ch.announce(earlier)); err != nil {
+				return err
+			}
+		}
+	}
+	run.ID, run.Status, run.Requester = model.NewID(), model.Queued, systemName
+	if err = ch.enqueue(run); model.CodeOf(err) != "" {
+		run.Status, run.FinishedAt, run.Failure = model.Failed, ch.now, failureOf(err)
+		err = ch.append(run)
+	}
+	if err != nil {
+		return err
+	}
+	return ch.auditStart(system, run)
+}
+
+// append makes a run the stack's newest.
+func (ch *change) append(run *model.Run) error {
+	stack := ch.stack
+	stack.RunCount++
+	run.StackID, run.Stack, run.Sandbox, run.Number, run.CreatedAt = stack.ID, stack.Name, simulated(stack), stack.RunCount, ch.now
+	return ch.announce(run)
+}
+
 // enqueue checks a new run against the stack and puts it at the end of the stack's queue.
 func (ch *change) enqueue(run *model.Run) error {
 	stack := ch.stack
-	if run.Kind.ChangesCloud() {
-		if err := stack.CheckNotHeld(); err != nil {
-			return err
-		}
-	}
 	if program := ch.programs[stack.Program]; program != nil {
 		run.Sealed.Patch.Version = program.Info().Version
 		if name := program.Info().Exclusive; name != "" && run.Kind.ChangesCloud() {
@@ -165,10 +235,8 @@ func (ch *change) enqueue(run *model.Run) error {
 	if len(open) >= maxOpenRuns {
 		return model.Errorf(CodeTooMany, "stack %s has %d runs waiting, which is the limit; let some end or cancel them", stack.Name, len(open))
 	}
-	stack.RunCount++
-	run.StackID, run.Stack, run.Sandbox, run.Number, run.CreatedAt = stack.ID, stack.Name, simulated(stack), stack.RunCount, ch.now
-	run.ShownInputs, run.Warnings = resolved.inputs.shown, resolved.inputs.warnings
-	return ch.announce(run)
+	run.ShownInputs, run.Warnings, run.Gate = resolved.shown, resolved.warnings, resolved.gate
+	return ch.append(run)
 }
 
 func (ch *change) takeInputsOfRollback(run *model.Run) error {

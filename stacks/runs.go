@@ -7,9 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"stackyard/config/typed"
 	"stackyard/stacks/internal/model"
-	"stackyard/stacks/internal/store"
 )
 
 // pollInterval is how soon a watcher sees what another node has done.
@@ -25,11 +23,12 @@ type Run struct {
 	Number         int64             `json:"number" doc:"Counts the stack's runs from 1."`
 	Sandbox        bool              `json:"sandbox"`
 	Kind           model.Kind        `json:"kind" enum:"preview,up,drift,refresh,destroy"`
-	Status         Status            `json:"status" enum:"queued,running,awaiting_approval,succeeded,failed,cancelled,interrupted,stale,rejected,expired"`
-	Trigger        string            `json:"trigger"`
+	Status         Status            `json:"status" enum:"queued,running,awaiting_approval,succeeded,failed,cancelled,interrupted,stale,rejected,expired,superseded"`
+	Trigger        model.Trigger     `json:"trigger"`
 	Requester      string            `json:"requester"`
 	Review         bool              `json:"review"`
-	Inputs         Values            `json:"inputs,omitempty" doc:"The stack's inputs with the run's patch applied and secrets masked."`
+	Approval       *model.Gate       `json:"approval,omitempty" doc:"Who must approve its plan, and why."`
+	Inputs         map[string]any    `json:"inputs,omitempty" doc:"The stack's inputs with the run's patch applied and secrets masked."`
 	Adopt          map[string]string `json:"adopt,omitempty"`
 	RollbackTo     string            `json:"rollback_to,omitempty"`
 	ProgramVersion int               `json:"program_version,omitempty"`
@@ -46,22 +45,18 @@ type Run struct {
 }
 
 func showRun(r *model.Run) Run {
+	var gate *model.Gate
+	if r.Gate.Role != "" {
+		gate = &r.Gate
+	}
 	return Run{
 		ID: r.ID, Stack: r.Stack, Number: r.Number, Sandbox: r.Sandbox, Kind: r.Kind, Status: r.Status,
-		Trigger: r.Trigger, Requester: r.Requester, Review: r.Review, Inputs: r.ShownInputs, Adopt: r.Adopt,
+		Trigger: r.Trigger, Requester: r.Requester, Review: gate != nil, Approval: gate, Inputs: r.ShownInputs, Adopt: r.Adopt,
 		RollbackTo: r.RollbackTo, ProgramVersion: r.ProgramVersion, Warnings: r.Warnings,
 		Steps: append([]Step{}, r.Steps...), Changes: model.Changes(r.Steps), Error: r.Failure, Decision: r.Decision,
 		CancelledBy: r.StoppedBy, CreatedAt: r.CreatedAt,
 		StartedAt: optional(r.StartedAt), FinishedAt: optional(r.FinishedAt), ExpiresAt: optional(r.ExpiresAt),
 	}
-}
-
-func (c *core) runWithID(ctx context.Context, _ Actor, id string) (*model.Run, error) {
-	run, err := c.store.Run(ctx, id)
-	if errors.Is(err, store.ErrNotFound) {
-		return nil, model.Errorf(CodeNotFound, "there is no run %s; `stackyard runs STACK` lists a stack's runs", typed.Quote(id))
-	}
-	return run, err
 }
 
 // Get returns a run as soon as it has ended or awaits approval, or else as it is when wait is over.
@@ -70,14 +65,14 @@ func (r Runs) Get(ctx context.Context, by Actor, id string, wait time.Duration) 
 	defer unsubscribe()
 	deadline := time.Now().Add(wait)
 	for {
-		run, err := r.runWithID(ctx, by, id)
+		run, err := r.runWithID(ctx, by, readRun, id)
 		if err != nil {
 			return Run{}, err
 		}
 		if run.Status.Settled() || !time.Now().Before(deadline) || ctx.Err() != nil {
 			return r.withProgress(ctx, run)
 		}
-		if err := awaitNews(ctx, news, time.Until(deadline)); err != nil {
+		if by, err = r.awaitNews(ctx, by, news, time.Until(deadline)); err != nil {
 			return Run{}, err
 		}
 	}
@@ -95,18 +90,20 @@ func (r Runs) withProgress(ctx context.Context, run *model.Run) (Run, error) {
 	return showRun(run), err
 }
 
-func awaitNews(ctx context.Context, news <-chan struct{}, atMost time.Duration) error {
+// awaitNews pauses, and returns the actor's rights as they are then: a revoked token loses its streams too.
+func (c *core) awaitNews(ctx context.Context, by Actor, news <-chan struct{}, atMost time.Duration) (Actor, error) {
 	select {
 	case <-news:
 	case <-time.After(min(atMost, pollInterval)):
 	case <-ctx.Done():
+		return by, ctx.Err()
 	}
-	return ctx.Err()
+	return c.renewed(ctx, by)
 }
 
 // List returns a stack's runs, newest first.
 func (r Runs) List(ctx context.Context, by Actor, stackName string, paging Paging) (Page[Run], error) {
-	stack, err := r.stackNamed(ctx, by, stackName)
+	stack, err := r.stackNamed(ctx, by, readStack, stackName)
 	if err != nil {
 		return Page[Run]{}, err
 	}
@@ -122,7 +119,7 @@ func (r Runs) List(ctx context.Context, by Actor, stackName string, paging Pagin
 
 // Events returns what a run has recorded after the event numbered `after`.
 func (r Runs) Events(ctx context.Context, by Actor, id string, after int64) ([]Event, error) {
-	if _, err := r.runWithID(ctx, by, id); err != nil {
+	if _, err := r.runWithID(ctx, by, readRun, id); err != nil {
 		return nil, err
 	}
 	return r.store.Events(ctx, id, after)
@@ -135,7 +132,7 @@ func (r Runs) Watch(ctx context.Context, by Actor, id string, after int64, deliv
 	defer unsubscribe()
 	for {
 		// The status is read first, so that no event before the end is missed.
-		run, err := r.runWithID(ctx, by, id)
+		run, err := r.runWithID(ctx, by, readRun, id)
 		if err != nil {
 			return err
 		}
@@ -149,7 +146,7 @@ func (r Runs) Watch(ctx context.Context, by Actor, id string, after int64, deliv
 		if len(events) > 0 {
 			after = events[len(events)-1].Seq
 		}
-		if err := awaitNews(ctx, news, pollInterval); err != nil {
+		if by, err = r.awaitNews(ctx, by, news, pollInterval); err != nil {
 			return err
 		}
 	}
@@ -163,9 +160,9 @@ func (r Runs) Cancel(ctx context.Context, by Actor, id string, force bool) (Run,
 	if force {
 		how = model.StopForced
 	}
-	return r.act(ctx, by, id, func(ch *change, run *model.Run) error {
+	return r.act(ctx, by, cancelRun, id, func(ch *change, run *model.Run) error {
 		ch.tx.AfterCommit(func() { r.news.publish(stopTopic(id)) })
-		return run.Cancel(by.name, how, ch.now)
+		return errors.Join(run.Cancel(by.Name(), how, ch.now), ch.audit(by, cancelRun.name, "run", id, "force", strconv.FormatBool(force)))
 	})
 }
 
@@ -184,21 +181,30 @@ func (r Runs) decide(ctx context.Context, by Actor, id, comment string, approved
 	if comment = checkText(&problems, "body.comment", comment, maxComment); problems != nil {
 		return Run{}, problems.Err()
 	}
-	return r.act(ctx, by, id, func(ch *change, run *model.Run) error {
-		if err := run.Decide(model.Decision{Approved: approved, By: by.name, Comment: comment, At: ch.now}); err != nil || !approved {
+	doing := map[bool]act{true: approveRun, false: rejectRun}[approved]
+	return r.act(ctx, by, doing, id, func(ch *change, run *model.Run) error {
+		err := checkDecider(by.caller, ch.stack, run, approved)
+		if err == nil {
+			err = run.Decide(model.Decision{Approved: approved, By: by.Name(), Comment: comment, At: ch.now})
+		}
+		if err == nil && approved {
+			err = ch.stack.CheckNotHeld()
+		}
+		if err != nil {
 			return err
 		}
-		return ch.stack.CheckNotHeld()
+		return ch.audit(by, doing.name, "run", id, "requester", run.Requester, "comment", comment)
 	})
 }
 
-func (r Runs) act(ctx context.Context, by Actor, id string, apply func(*change, *model.Run) error) (Run, error) {
-	run, err := r.runWithID(ctx, by, id)
-	if err == nil {
-		run, err = r.changeRun(ctx, run.StackID, id, apply)
-	}
+func (r Runs) act(ctx context.Context, by Actor, doing act, id string, apply func(*change, *model.Run) error) (Run, error) {
+	run, err := r.runWithID(ctx, by, doing, id)
 	if err != nil {
 		return Run{}, err
 	}
-	return showRun(run), nil
+	changed, err := r.changeRun(ctx, run.StackID, id, apply)
+	if err != nil {
+		return Run{}, r.refused(ctx, by, doing.name, run.Stack, err)
+	}
+	return showRun(changed), nil
 }

@@ -37,10 +37,10 @@ type NewSandboxResource struct {
 	Properties map[string]any `json:"properties"`
 }
 
-var typeToken = regexp.MustCompile(`^gcp:\w{1,64}/\w{1,128}:\w{1,128}$`)
+var typeToken = regexp.MustCompile(`^gcp:\w+/\w+:\w+$`)
 
 func checkTypeToken(problems *model.Problems, location, token string) {
-	if !typeToken.MatchString(token) {
+	if !typeToken.MatchString(token) || len(token) > 256 {
 		problems.Addf(location, "%s is not a resource type; write it like gcp:storage/bucket:Bucket", typed.Quote(token))
 	}
 }
@@ -50,14 +50,32 @@ func showSandboxResource(r *model.SandboxResource) SandboxResource {
 	return SandboxResource{r.Key, r.Type, r.ID, strings.TrimPrefix(r.Scope, config.ModeSandbox+"/"), r.Stack, properties}
 }
 
-// List returns the simulated resources: all, or those that a stack made or manages.
-func (s Sandbox) List(ctx context.Context, _ Actor, stack string, paging Paging) (Page[SandboxResource], error) {
+// authorize asks for a role on a sandbox stack. For what belongs to no such stack, it asks for the role on all.
+func (s Sandbox) authorize(ctx context.Context, by Actor, doing act, name string) error {
+	stack, err := s.store.StackNamed(ctx, name)
+	if errors.Is(err, store.ErrNotFound) || err == nil && !simulated(stack) {
+		return s.require(ctx, by, doing.Role, doing.name, name)
+	} else if err != nil {
+		return err
+	}
+	return s.refused(ctx, by, doing.name, name, doing.check(by.caller, stack))
+}
+
+// List returns the simulated resources that a stack made or manages, or for a viewer of everything, all.
+func (s Sandbox) List(ctx context.Context, by Actor, stack string, paging Paging) (Page[SandboxResource], error) {
+	if err := s.authorize(ctx, by, act{name: "sandbox.read", Right: view}, stack); err != nil {
+		return Page[SandboxResource]{}, err
+	}
 	rows, err := s.store.SandboxResources(ctx, stack, paging.Cursor, paging.size()+1)
 	return paginate(paging, rows, func(r *model.SandboxResource) string { return r.Key }, showSandboxResource), err
 }
 
 // Create makes a resource that no stack knows of.
-func (s Sandbox) Create(ctx context.Context, _ Actor, request NewSandboxResource) (SandboxResource, error) {
+func (s Sandbox) Create(ctx context.Context, by Actor, request NewSandboxResource) (SandboxResource, error) {
+	const action = "sandbox.create"
+	if err := s.require(ctx, by, model.Admin, action, ""); err != nil {
+		return SandboxResource{}, err
+	}
 	var problems model.Problems
 	checkTypeToken(&problems, "body.type", request.Type)
 	target, err := s.target(request.Target)
@@ -70,7 +88,7 @@ func (s Sandbox) Create(ctx context.Context, _ Actor, request NewSandboxResource
 		return SandboxResource{}, problems.Err()
 	}
 	cloud := sandbox.Project{Store: s.store, Placement: s.placementOn(target), Region: target.Region, Labels: target.Labels}
-	resource, err := cloud.Create(ctx, request.Type, model.NewID(), request.Properties)
+	resource, err := cloud.Create(ctx, request.Type, model.NewID(), request.Properties, newEntry(by, action, "", "type", request.Type))
 	switch {
 	case errors.Is(err, sandbox.ErrExists):
 		return SandboxResource{}, model.Errorf(CodeConflict, "%s already exists; choose another name", resource.ID)
@@ -85,7 +103,7 @@ func (s Sandbox) Create(ctx context.Context, _ Actor, request NewSandboxResource
 // Edit applies a JSON merge patch to a resource's properties.
 func (s Sandbox) Edit(ctx context.Context, by Actor, key string, patch map[string]any) (SandboxResource, error) {
 	var edited SandboxResource
-	err := s.changeResource(ctx, by, key, func(tx *store.Tx, resource *model.SandboxResource) error {
+	err := s.changeResource(ctx, by, "sandbox.edit", key, func(tx *store.Tx, resource *model.SandboxResource) error {
 		if err := sandbox.Edit(resource, patch); err != nil {
 			return model.Problems{{Location: "body", Message: err.Error()}}.Err()
 		}
@@ -97,28 +115,47 @@ func (s Sandbox) Edit(ctx context.Context, by Actor, key string, patch map[strin
 
 // Delete removes a resource, whatever its protection.
 func (s Sandbox) Delete(ctx context.Context, by Actor, key string) error {
-	return s.changeResource(ctx, by, key, func(tx *store.Tx, resource *model.SandboxResource) error {
+	return s.changeResource(ctx, by, "sandbox.delete", key, func(tx *store.Tx, resource *model.SandboxResource) error {
 		return tx.DeleteSandboxResource(ctx, resource)
 	})
 }
 
-func (s Sandbox) changeResource(ctx context.Context, _ Actor, key string, apply func(*store.Tx, *model.SandboxResource) error) error {
-	return s.store.Write(ctx, func(tx *store.Tx) error {
-		resource, err := tx.LockSandboxResource(ctx, key)
-		if errors.Is(err, store.ErrNotFound) {
-			return model.Errorf(CodeNotFound, "the sandbox has no resource with the key %s; list its resources to find the key", typed.Quote(key))
-		} else if err != nil {
-			return err
-		}
-		return apply(tx, resource)
-	})
+func (s Sandbox) changeResource(ctx context.Context, by Actor, action, key string, apply func(*store.Tx, *model.SandboxResource) error) error {
+	stack, err := s.store.SandboxMaker(ctx, key)
+	if err == nil {
+		err = s.authorize(ctx, by, act{name: action, Right: deploy}, stack)
+	}
+	if err == nil {
+		err = s.store.Write(ctx, func(tx *store.Tx) error {
+			resource, err := tx.LockSandboxResource(ctx, key)
+			if err == nil {
+				err = apply(tx, resource)
+			}
+			if err != nil {
+				return err
+			}
+			return tx.Audit(ctx, newEntry(by, action, stack, "id", resource.ID))
+		})
+	}
+	if errors.Is(err, store.ErrNotFound) {
+		return model.Errorf(CodeNotFound, "the sandbox has no resource with the key %s; list its resources to find the key", typed.Quote(key))
+	}
+	return err
 }
 
 // Faults returns the injected faults.
-func (s Sandbox) Faults(ctx context.Context, _ Actor) ([]Fault, error) { return s.store.Faults(ctx) }
+func (s Sandbox) Faults(ctx context.Context, by Actor) ([]Fault, error) {
+	if err := s.require(ctx, by, model.Admin, "sandbox.faults", ""); err != nil {
+		return nil, err
+	}
+	return s.store.Faults(ctx)
+}
 
 // SetFaults replaces the injected faults. A call that is already delayed keeps its delay.
-func (s Sandbox) SetFaults(ctx context.Context, _ Actor, faults []Fault) error {
+func (s Sandbox) SetFaults(ctx context.Context, by Actor, faults []Fault) error {
+	if err := s.require(ctx, by, model.Admin, "sandbox.faults", ""); err != nil {
+		return err
+	}
 	const maxFaults, maxDelay = 100, 24 * time.Hour
 	var problems model.Problems
 	if len(faults) > maxFaults {
@@ -149,5 +186,7 @@ func (s Sandbox) SetFaults(ctx context.Context, _ Actor, faults []Fault) error {
 	if problems != nil {
 		return problems.Err()
 	}
-	return s.store.Write(ctx, func(tx *store.Tx) error { return tx.SetFaults(ctx, checked) })
+	return s.store.Write(ctx, func(tx *store.Tx) error {
+		return errors.Join(tx.SetFaults(ctx, checked), tx.Audit(ctx, newEntry(by, "sandbox.faults", "", "count", fmt.Sprint(len(checked)))))
+	})
 }

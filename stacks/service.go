@@ -20,6 +20,8 @@ import (
 	"stackyard/programs"
 	"stackyard/stacks/internal/backend"
 	"stackyard/stacks/internal/engine"
+	"stackyard/stacks/internal/identity"
+	"stackyard/stacks/internal/policy"
 	"stackyard/stacks/internal/seal"
 	"stackyard/stacks/internal/store"
 )
@@ -46,9 +48,13 @@ type core struct {
 	backend  *backend.Backend
 	engine   *engine.Engine
 	queue    *river.Client[*sql.Tx]
-	host     string
-	news     notifier
-	active   activeRuns
+	rules    map[string]policy.Rules
+	issuers  *identity.Issuers
+	throttle identity.Throttle
+	// node tells this process's runs, and those of the one before it on its data directory, from other nodes'.
+	node, host string
+	news       notifier
+	active     activeRuns
 
 	draining atomic.Bool
 	// background ends at Close. Work on runs uses it, never a request's context.
@@ -63,7 +69,7 @@ func ServeRunner(catalog ...*programs.Program) { engine.ServeRunner(catalog) }
 
 // Open checks the data directory, database, key, backend and CLI, and starts to work on runs.
 func Open(ctx context.Context, settings config.Settings, log *slog.Logger, catalog ...*programs.Program) (*Service, error) {
-	c := &core{settings: settings, log: log, programs: map[string]*programs.Program{}}
+	c := &core{settings: settings, log: log, programs: map[string]*programs.Program{}, rules: map[string]policy.Rules{}, issuers: identity.New(settings)}
 	c.background, c.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	s := &Service{Access{c}, Catalog{c}, Stacks{c}, Runs{c}, Sandbox{c}, c}
 	if err := c.open(ctx, catalog); err != nil {
@@ -100,6 +106,9 @@ func (c *core) open(ctx context.Context, catalog []*programs.Program) (err error
 	if err := c.data.identify(); err != nil {
 		return err
 	}
+	if c.node = c.data.node; c.settings.DatabaseURL != "" {
+		c.node = hashToken(c.data.node + c.host + c.data.root) // a copy of the directory is another node
+	}
 	if err := c.installAdminToken(ctx); err != nil {
 		return err
 	}
@@ -120,6 +129,10 @@ func (c *core) register(catalog []*programs.Program) error {
 		c.programs[name] = program
 	}
 	for _, target := range c.settings.Targets {
+		var err error
+		if c.rules[target.Name], err = policy.Compile(target.Policies); err != nil {
+			return fmt.Errorf("target %s: %w", target.Name, err)
+		}
 		for _, name := range target.Programs {
 			if _, err := c.program(name); err != nil {
 				return fmt.Errorf("target %s: %w", target.Name, err)

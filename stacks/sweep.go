@@ -39,7 +39,7 @@ func (c *core) recoverRuns() error {
 	for _, run := range running {
 		workspaces = slices.DeleteFunc(workspaces, func(name string) bool { return name == workspaceName(run) })
 		// This process has the data directory to itself, so a run of its node that it does not know is an orphan.
-		orphaned := run.Lease.Node == c.data.node || time.Now().After(run.Lease.GoneBy)
+		orphaned := run.Lease.Node == c.node || time.Now().After(run.Lease.GoneBy)
 		if !orphaned || c.active.has(workspaceName(run)) {
 			continue
 		}

@@ -26,6 +26,10 @@ type (
 	Step = model.Step
 	// Fault makes the sandbox slow or fail.
 	Fault = model.Fault
+	// Grant is a role on some stacks.
+	Grant = model.Grant
+	// AuditEntry records one change, decision, reveal or refusal.
+	AuditEntry = model.AuditEntry
 	// Lock is a Pulumi lock on a stack.
 	Lock = backend.Lock
 )

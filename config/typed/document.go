@@ -24,7 +24,12 @@ var ErrTooLarge = errors.New("it is larger than the limit of 1 MiB")
 var errTooDeep = fmt.Errorf("it is nested deeper than the limit of %d levels", MaxDepth)
 
 // ReadText returns what r holds as UTF-8 without a byte order mark. It accepts UTF-8 and UTF-16.
-func ReadText(r io.Reader) ([]byte, error) {
+func ReadText(r io.Reader) ([]byte, error) { return read(r, true) }
+
+// ReadVerbatim is ReadText for a file that may be a key: without a byte order mark, it is never taken for UTF-16.
+func ReadVerbatim(r io.Reader) ([]byte, error) { return read(r, false) }
+
+func read(r io.Reader, guess bool) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
 	if err != nil {
 		return nil, err
@@ -33,8 +38,8 @@ func ReadText(r io.Reader) ([]byte, error) {
 		return nil, ErrTooLarge
 	}
 	if len(data) >= 2 {
-		little := data[0] == 0xFF && data[1] == 0xFE || data[0] != 0 && data[1] == 0
-		big := data[0] == 0xFE && data[1] == 0xFF || data[0] == 0 && data[1] != 0
+		little := data[0] == 0xFF && data[1] == 0xFE || guess && data[0] != 0 && data[1] == 0
+		big := data[0] == 0xFE && data[1] == 0xFF || guess && data[0] == 0 && data[1] != 0
 		if little || big {
 			order := unicode.BigEndian
 			if little {
@@ -46,7 +51,7 @@ func ReadText(r io.Reader) ([]byte, error) {
 		}
 	}
 	if !utf8.Valid(data) {
-		return nil, errors.New("it is not UTF-8 or UTF-16 text; save it as UTF-8")
+		return nil, errors.New("it is not UTF-8 or UTF-16 text; save it as UTF-8, and encode binary data as base64")
 	}
 	return bytes.TrimPrefix(data, []byte("\uFEFF")), nil
 }
@@ -173,6 +178,8 @@ func fromYAML(node *yaml.Node, depth int, budget *int) (any, error) {
 		return nil, fmt.Errorf("with its aliases expanded, %w", ErrTooLarge)
 	}
 	switch {
+	case node.Style&yaml.TaggedStyle != 0 && node.Tag != "!!str" && node.Tag != "!!int" && node.Tag != "!!bool" && node.Tag != "!!float":
+		return nil, fmt.Errorf("line %d: a value that starts with ! must be in quotes", node.Line)
 	case node.Kind == yaml.AliasNode:
 		return fromYAML(node.Alias, depth, budget)
 	case node.Kind == yaml.ScalarNode && node.Tag == "!!null":

@@ -83,6 +83,7 @@ func TestReadDocumentRefuses(t *testing.T) {
 		"a: 1\na: 2":       "line 2 repeats",
 		`{"a": 1, "a": 2}`: "twice",
 		"a: 1\n---\nb: 2":  "second document",
+		"a: !important x":  "must be in quotes",
 		"a:1":              "space after each colon",
 		"a:\n\tb: 1":       "indent with spaces",
 		"a: caf\xe9":       "save it as UTF-8",

@@ -105,7 +105,7 @@ func open(t *testing.T, program *programs.Program, flags map[string]string, requ
 	s.service, err = stacks.Open(context.Background(), settings, log, program)
 	s.check(err)
 	t.Cleanup(s.service.Close)
-	s.admin, err = s.service.Access.Authenticate(context.Background(), settings.AdminToken)
+	s.admin, err = s.service.Access.Authenticate(context.Background(), stacks.Credentials{Token: settings.AdminToken})
 	s.check(err)
 	_, err = s.service.Stacks.Create(context.Background(), s.admin, request)
 	s.check(err)

@@ -113,16 +113,24 @@ func (c *Client) send(ctx context.Context, call Request) (*http.Response, error)
 	return nil, refusal
 }
 
+// Copy makes a call and writes the answer as it comes.
+func (c *Client) Copy(ctx context.Context, to io.Writer, call Request) error {
+	response, err := c.send(ctx, call)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	_, err = io.Copy(to, response.Body)
+	return err
+}
+
 // Bytes makes a call and returns the answer as it is.
 func (c *Client) Bytes(ctx context.Context, call Request) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
-	response, err := c.send(ctx, call)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	return io.ReadAll(response.Body)
+	var answer bytes.Buffer
+	err := c.Copy(ctx, &answer, call)
+	return answer.Bytes(), err
 }
 
 // Call makes a call and decodes its answer.

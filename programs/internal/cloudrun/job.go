@@ -135,11 +135,11 @@ func schedule(ctx *pulumi.Context, env programs.Env, in *jobInputs, job *cloudru
 	if err != nil {
 		return err
 	}
-	grant, err := allowStart(ctx, "schedule", job, account.Member)
+	grant, err := allowStart(ctx, "schedule-grant", job, account.Member)
 	if err != nil {
 		return err
 	}
-	_, err = cloudscheduler.NewJob(ctx, "schedule", &cloudscheduler.JobArgs{
+	_, err = cloudscheduler.NewJob(ctx, "trigger", &cloudscheduler.JobArgs{
 		Name: pulumi.String(in.Name), Region: pulumi.String(in.Region),
 		Schedule: pulumi.String(in.Schedule), TimeZone: cloud.Text(in.TimeZone), Paused: pulumi.Bool(in.Paused),
 		HttpTarget: cloudscheduler.JobHttpTargetArgs{

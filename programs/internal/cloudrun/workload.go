@@ -69,7 +69,7 @@ type Workload struct {
 	GPU                string        `json:"gpu" enum:"nvidia-l4,nvidia-rtx-pro-6000" doc:"Attach one GPU. An L4 needs at least 4 CPUs and 16Gi; an RTX PRO 6000 needs 20 and 80Gi."`
 	Region             cloud.Region  `json:"region" doc:"Where it runs. The default is the target's region."`
 	Name               cloud.Name    `json:"name" maxlen:"49" advanced:"true" doc:"Its name in Cloud Run. The default is the stack's name."`
-	ImageRepository    string        `json:"image_repository" names:"resource" advanced:"true" pattern:"^[a-z0-9][-a-z0-9.:]*(/[-a-z0-9._]+)*/?$" hint:"write it like us-docker.pkg.dev/PROJECT/REPOSITORY" doc:"Put before image, so that image can be just NAME:TAG. It takes the url output of an artifact-registry stack."`
+	ImageRepository    string        `json:"image_repository" advanced:"true" pattern:"^[a-z0-9][-a-z0-9.:]*(/[-a-z0-9._]+)*/?$" hint:"write it like us-docker.pkg.dev/PROJECT/REPOSITORY" doc:"Put before image, so that image can be just NAME:TAG. It takes the url output of an artifact-registry stack."`
 	CloudSQL           []string      `json:"cloud_sql_instances" names:"database" maxitems:"10" advanced:"true" pattern:"^[-a-z0-9.]+(:[-a-z0-9]+){2,3}$" hint:"give the connection name, PROJECT:REGION:INSTANCE" doc:"Connection names of Cloud SQL instances. Each gets a socket at /cloudsql/CONNECTION_NAME."`
 	Volumes            []Volume      `json:"volumes" maxitems:"50" advanced:"true" doc:"Secrets, buckets, in-memory directories and NFS shares to mount."`
 	Sidecars           []Sidecar     `json:"sidecars" maxitems:"9" advanced:"true" doc:"More containers, which share the main one's network."`

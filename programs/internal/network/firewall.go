@@ -96,7 +96,7 @@ func (in *inputs) addFirewall(ctx *pulumi.Context, network *compute.Network) err
 		if r.Log {
 			args.LogConfig = compute.FirewallLogConfigArgs{Metadata: pulumi.String("INCLUDE_ALL_METADATA")}
 		}
-		if _, err := compute.NewFirewall(ctx, string(r.Name), args); err != nil {
+		if _, err := compute.NewFirewall(ctx, "firewall/"+string(r.Name), args); err != nil {
 			return err
 		}
 	}

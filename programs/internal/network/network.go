@@ -136,7 +136,7 @@ func run(ctx *pulumi.Context, _ programs.Env, in *inputs) (pulumi.Map, error) {
 	}
 	subnets := pulumi.Map{}
 	for _, s := range in.Subnets {
-		created, err := compute.NewSubnetwork(ctx, string(s.Name), s.args(in, network))
+		created, err := compute.NewSubnetwork(ctx, "subnet/"+string(s.Name), s.args(in, network))
 		if err != nil {
 			return nil, err
 		}
@@ -172,13 +172,13 @@ func (in *inputs) addNAT(ctx *pulumi.Context, network *compute.Network) error {
 		regions = append(regions, s.Region)
 	}
 	for _, region := range cloud.Set(regions) {
-		router, err := compute.NewRouter(ctx, string(region), &compute.RouterArgs{
+		router, err := compute.NewRouter(ctx, "router/"+string(region), &compute.RouterArgs{
 			Name: in.partName("nat"), Network: network.ID(), Region: pulumi.String(region),
 		})
 		if err != nil {
 			return err
 		}
-		_, err = compute.NewRouterNat(ctx, string(region), &compute.RouterNatArgs{
+		_, err = compute.NewRouterNat(ctx, "nat/"+string(region), &compute.RouterNatArgs{
 			Name: in.partName("nat"), Router: router.Name, Region: pulumi.String(region),
 			NatIpAllocateOption: pulumi.String("AUTO_ONLY"), SourceSubnetworkIpRangesToNat: pulumi.String("ALL_SUBNETWORKS_ALL_IP_RANGES"),
 		})
@@ -201,7 +201,7 @@ func (in *inputs) addServiceAccess(ctx *pulumi.Context, network *compute.Network
 	if err != nil {
 		return err
 	}
-	_, err = servicenetworking.NewConnection(ctx, "private-services", &servicenetworking.ConnectionArgs{
+	_, err = servicenetworking.NewConnection(ctx, "private-services-peering", &servicenetworking.ConnectionArgs{
 		Network: network.ID(), Service: pulumi.String("servicenetworking.googleapis.com"), ReservedPeeringRanges: pulumi.StringArray{reserved.Name},
 		DeletionPolicy: cloud.Keeping(true), UpdateOnCreationFail: pulumi.Bool(true), // a kept peering is taken up again
 	})

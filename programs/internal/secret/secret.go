@@ -85,7 +85,7 @@ func Store(ctx *pulumi.Context, name string, spec Spec) (*secretmanager.Secret, 
 	if err != nil {
 		return nil, nil, err
 	}
-	version, err := secretmanager.NewSecretVersion(ctx, name, &secretmanager.SecretVersionArgs{
+	version, err := secretmanager.NewSecretVersion(ctx, name+"-version", &secretmanager.SecretVersionArgs{
 		Secret: secret.ID(), SecretData: spec.Value,
 		DeletionPolicy: pulumi.String("ABANDON"), // a replaced version stays usable, and goes with its secret
 	})

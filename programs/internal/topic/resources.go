@@ -82,7 +82,7 @@ func newTopic(ctx *pulumi.Context, key string, args *pubsub.TopicArgs, publisher
 
 // newSubscription declares a subscription and its grants, and returns its path.
 func newSubscription(ctx *pulumi.Context, key string, args *pubsub.SubscriptionArgs, subscribers []cloud.Member) (pulumi.IDOutput, error) {
-	created, err := pubsub.NewSubscription(ctx, key, args)
+	created, err := pubsub.NewSubscription(ctx, "subscription/"+key, args)
 	if err != nil {
 		return pulumi.IDOutput{}, err
 	}

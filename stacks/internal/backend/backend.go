@@ -136,7 +136,7 @@ func (b *Backend) State(ctx context.Context, ref Ref) (State, error) {
 			Latest struct {
 				Resources []struct {
 					model.Resource
-					Custom, External bool
+					Custom, External, PendingReplacement bool
 				}
 				Pending []struct {
 					Type     string
@@ -150,7 +150,7 @@ func (b *Backend) State(ctx context.Context, ref Ref) (State, error) {
 	}
 	var state State
 	for _, r := range stored.Checkpoint.Latest.Resources {
-		if r.Custom && !r.External && model.IsCloudType(r.Type) {
+		if r.Custom && !r.External && !r.PendingReplacement && model.IsCloudType(r.Type) {
 			state.Resources = append(state.Resources, r.Resource)
 		}
 	}

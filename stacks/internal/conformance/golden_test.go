@@ -45,10 +45,11 @@ func TestURNsAndCloudNamesStayTheSame(t *testing.T) {
 	}
 }
 
+// Names are unique across types too, so that a person can adopt or forget a resource by its name alone.
 func TestNoExampleRegistersAResourceTwice(t *testing.T) {
 	seen := map[string]bool{}
 	for _, r := range examples(t, "demo") {
-		for _, key := range []string{r.String(), r.example + " " + r.token + " " + r.id} {
+		for _, key := range []string{r.example + " " + r.name, r.example + " " + r.token + " " + r.id} {
 			if seen[key] {
 				t.Errorf("twice: %s", key)
 			}

@@ -37,6 +37,11 @@ func TestBadInputNamesTheFieldAndStoresNothing(t *testing.T) {
 			{422, "POST /stacks/web/runs", `{"kind": "deploy"}`, []string{"body.kind", "preview, up"}},
 			{422, "POST /stacks/web/runs", `{"kind": "drift", "inputs": {"size": 2}, "review": true}`, []string{"body.inputs", "body.review"}},
 			{422, "POST /stacks/web/runs", `{"kind": "up", "inputs": {"size": 1.5}}`, []string{"body.inputs.size", "whole number"}},
+			{422, "POST /stacks/web/runs", `{"kind": "up", "inputs": {"protectd": null}}`, []string{`did you mean \"protected\"?`}},
+			{422, "POST /tokens", `{"name": " ", "role": "boss", "targets": ["x"], "stacks": ["A%"], "expires_in": "9y", "principal": "ci:x"}`,
+				[]string{"body.name", "body.role", "body.targets", "body.stacks", "body.expires_in", "body.principal"}},
+			{422, "POST /tokens", `{"name": "a", "stacks": ["web"], "only_inputs": ["sise"]}`, []string{`did you mean \"size\"?`}},
+			{422, "POST /tokens", `{"name": "a", "only_outputs": true}`, []string{"exactly one stack"}},
 			{422, "POST /stacks/web/runs", `{"kind": "up", "adopt": {"bucket": " "}}`, []string{"body.adopt"}},
 			{422, "POST /stacks/web/runs", `{"kind": "up", "rollback_to": "x"}`, []string{"body.rollback_to"}},
 			{409, "POST /stacks/web/runs", `{"kind": "up", "revision": 7}`, []string{"has changed"}},
@@ -86,7 +91,7 @@ func TestInputsWorkAsPeopleTypeThem(t *testing.T) {
 
 	n.expectCLI(`create flags -p widget --set env.A=b=c --set env.a\.b=1.10 --set size=5 --set-file note=`+writeFile(t, "note", "x\n"), 0)
 	inputs := n.stack("flags").Inputs
-	equal(t, "flags", []any{inputs["env"], inputs["size"], inputs["note"]}, []any{object{"A": "b=c", "a.b": "1.10"}, "5", "x\n"})
+	equal(t, "flags", []any{inputs["env"], inputs["size"], inputs["note"]}, []any{object{"A": "b=c", "a.b": "1.10"}, 5, "x\n"})
 	n.expectCLI("create x -p widget --set clas=x", 2, `clas: unknown input; did you mean "class"?`)
 	n.expectCLI("create x -p widget --set size", 2, "key=value")
 	n.expectCLI("create x --progam widget", 2, `did you mean "--program"?`)

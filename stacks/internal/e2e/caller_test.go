@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"bytes"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -32,6 +31,13 @@ type response struct {
 // send takes a route such as "GET /stacks", a body that is sent as it is if it is a string, and header names and values.
 func (c caller) send(route string, body any, header ...string) response {
 	c.t.Helper()
+	answer := c.open(route, body, header...)
+	defer answer.Body.Close()
+	return response{answer.StatusCode, answer.Header, c.read(answer)}
+}
+
+func (c caller) open(route string, body any, header ...string) *http.Response {
+	c.t.Helper()
 	method, path, _ := strings.Cut(route, " ")
 	text, isText := body.(string)
 	if !isText && body != nil {
@@ -49,11 +55,20 @@ func (c caller) send(route string, body any, header ...string) response {
 	}
 	answer, err := (&http.Client{Timeout: patience}).Do(request)
 	must(c.t, err)
-	defer answer.Body.Close()
+	return answer
+}
+
+func (c caller) read(answer *http.Response) string {
+	c.t.Helper()
 	content, err := io.ReadAll(answer.Body)
 	must(c.t, err)
-	c.checkAgainstOpenAPI(request, answer, content)
-	return response{answer.StatusCode, answer.Header, string(content)}
+	c.checkAgainstOpenAPI(answer.Request, answer, content)
+	return string(content)
+}
+
+func asJSON(value any) string {
+	text, _ := json.Marshal(value)
+	return string(text)
 }
 
 // expect makes a call, and checks its status and that its body has each of the phrases.
@@ -235,10 +250,8 @@ func must(t testing.TB, err error) {
 // equal compares by JSON, so that a test need not spell out the types of nested values.
 func equal(t testing.TB, what string, got, want any) {
 	t.Helper()
-	gotJSON, _ := json.Marshal(got)
-	wantJSON, _ := json.Marshal(want)
-	if !bytes.Equal(gotJSON, wantJSON) && !reflect.DeepEqual(decode[any](t, string(gotJSON)), decode[any](t, string(wantJSON))) {
-		t.Errorf("%s:\n got %s\nwant %s", what, gotJSON, wantJSON)
+	if !reflect.DeepEqual(decode[any](t, asJSON(got)), decode[any](t, asJSON(want))) {
+		t.Errorf("%s:\n got %s\nwant %s", what, asJSON(got), asJSON(want))
 	}
 }
 

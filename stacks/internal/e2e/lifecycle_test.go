@@ -24,7 +24,7 @@ func TestLifecycle(t *testing.T) {
 		}
 		n := startNode(t, flags...)
 		n.create("web", "widget", object{"size": "3", "class": " nearline "})
-		equal(t, "stored inputs", n.stack("web").Inputs, object{"name": "web", "class": "NEARLINE", "location": "US", "size": "3"})
+		equal(t, "stored inputs", n.stack("web").Inputs, object{"name": "web", "class": "NEARLINE", "location": "US", "size": 3})
 		n.expect(409, "POST /stacks", object{"name": "web", "program": "widget"}, "exists")
 
 		equal(t, "planned", n.run("web", object{"kind": "preview"}, model.Succeeded).Changes, object{"create": 1})
@@ -35,7 +35,7 @@ func TestLifecycle(t *testing.T) {
 
 		preview := n.run("web", object{"kind": "preview", "inputs": object{"size": 4}}, model.Succeeded)
 		equal(t, "diff", preview.Steps[0].Properties, []model.Property{{Path: "settings.size", Old: 3, New: 4}})
-		equal(t, "size after a preview", n.stack("web").Inputs["size"], "3")
+		equal(t, "size after a preview", n.stack("web").Inputs["size"], 3)
 		replaced := n.up("web", object{"location": "EU", "class": nil})
 		equal(t, "replacement", replaced.Changes, object{"replace": 1})
 		equal(t, "its properties", replaced.Steps[0].Properties, []model.Property{
@@ -54,6 +54,7 @@ func TestLifecycle(t *testing.T) {
 		rest := get[stacks.Page[stacks.Run]](n.caller, "/stacks/web/runs?cursor="+*first.NextCursor)
 		equal(t, "pages of runs", []any{first.Items[0].Kind, len(first.Items), len(rest.Items), rest.NextCursor}, []any{"destroy", 4, 2, nil})
 
+		equal(t, "drift of a destroyed stack", n.checkDrift("web").Status, "unknown")
 		n.expect(204, "DELETE /stacks/web", nil)
 		eventually(t, "the state to be purged", func() bool { return !strings.Contains(fmt.Sprint(n.files()), "state/.pulumi/stacks") })
 		n.deploy("web", nil)
@@ -192,6 +193,9 @@ func TestFailuresCarryAReason(t *testing.T) {
 	n.faults()
 	n.up("web", object{"protected": true})
 	n.expect(409, "POST /stacks/web/runs", object{"kind": "destroy"}, "set its input protected to false")
+	refused := n.run("web", object{"kind": "up", "inputs": object{"location": "EU", "protected": false}}, model.Failed)
+	contains(t, refused.Error.Message, "would replace bucket", "protected from deletion")
+	equal(t, "inputs after a refused replacement", n.stack("web").Inputs["location"], "US")
 }
 
 func TestPatchesThatCombineAreCheckedAgain(t *testing.T) {
@@ -204,7 +208,7 @@ func TestPatchesThatCombineAreCheckedAgain(t *testing.T) {
 	failure := n.await(second, model.Failed).Error
 	equal(t, "reason", failure.Reason, "invalid_inputs")
 	contains(t, failure.Message, "at most 50")
-	equal(t, "size", n.stack("web").Inputs["size"], "1")
+	equal(t, "size", n.stack("web").Inputs["size"], 1)
 }
 
 func TestEventsResume(t *testing.T) {

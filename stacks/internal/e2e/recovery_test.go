@@ -29,7 +29,8 @@ func (n *node) expectRecoverable(name string) (wasInDoubt bool) {
 		n.t.Fatalf("%d resources in the state and %d in doubt, want one in all", stack.Resources, len(stack.InDoubt))
 	}
 	if len(stack.InDoubt) > 0 {
-		n.expectCLI("adopt "+name+" --yes", 0, "1 import")
+		adoption := decode[stacks.Run](n.t, n.expectCLI("adopt "+name+" --yes --json", 3))
+		n.expectCLI("approve "+adoption.ID, 0, "1 import")
 	}
 	last := n.up(name, nil)
 	equal(n.t, "the next up, the cloud and the doubts", []any{last.Changes, len(n.cloud(name)), len(n.stack(name).InDoubt)}, []any{object{"same": 1}, 1, 0})
@@ -77,6 +78,9 @@ func TestForcedCancelListsTheCreateInDoubt(t *testing.T) {
 	n.expectCLI("forget gone bucket", 0)
 	n.run("gone", object{"kind": "refresh"}, model.Succeeded)
 	equal(t, "doubts after a forget", len(n.stack("gone").InDoubt), 0)
+	n.personLocks("gone")
+	n.expect(409, "DELETE /stacks/gone", nil, "locked by person@")
+	n.expect(204, "DELETE /stacks/gone/locks/by-hand", nil)
 	n.expect(204, "DELETE /stacks/gone", nil)
 }
 

@@ -225,6 +225,7 @@ func TestTerminalShowsThePlanAndAsks(t *testing.T) {
 		{"n\n", "up web", 1, 0, "+ create bucket"},
 		{"\x03", "up web", 1, 0, "up rejected"},
 		{"yes\n", "up web", 0, 1, "Plan: 1 create."},
+		{"", "destroy web --no-wait", 0, 1, ""},
 		{"\n", "destroy web", 1, 1, "- DELETE bucket"},
 		{"", "destroy web --yes", 0, 0, "destroy succeeded"},
 	} {

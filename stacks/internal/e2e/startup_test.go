@@ -17,6 +17,8 @@ func TestFirstStartMakesATokenAndAKey(t *testing.T) {
 	t.Parallel()
 	n := newNode(t)
 	n.env = nil
+	thesis := filepath.Join(n.dir, "work", "thesis")
+	must(t, os.MkdirAll(thesis, 0o700))
 	n.start()
 	eventually(t, "the greeting", func() bool { return strings.Contains(n.output.String(), "STACKYARD_TOKEN=$(cat ") })
 	n.token = strings.TrimSpace(n.files()["admin-token"])
@@ -34,6 +36,8 @@ func TestFirstStartMakesATokenAndAKey(t *testing.T) {
 	contains(t, n.refusal(), "another Stackyard is using")
 
 	n.stop()
+	_, err := os.Stat(thesis)
+	must(t, err)
 	moved := n.dir + " moved"
 	must(t, os.Rename(n.dir, moved))
 	n.dir = moved
@@ -125,10 +129,10 @@ func TestProgramVersions(t *testing.T) {
 	n.up("web", object{"note": "x"})
 	n.up("web", nil)
 	stack := n.stack("web")
-	equal(t, "migrated once", []any{stack.ProgramVersion, stack.Outdated, stack.Inputs["size"]}, []any{2, false, "20"})
+	equal(t, "migrated once", []any{stack.ProgramVersion, stack.Outdated, stack.Inputs["size"]}, []any{2, false, 20})
 	n.up("web", object{"size": 5})
 	n.expectCLI("rollback web "+old.ID, 0)
-	equal(t, "a rollback across versions", n.stack("web").Inputs, object{"name": "web", "class": "STANDARD", "location": "US", "size": "20"})
+	equal(t, "a rollback across versions", n.stack("web").Inputs, object{"name": "web", "class": "STANDARD", "location": "US", "size": 20})
 
 	n.restartAs("stackyard-v1")
 	n.expect(409, "POST /stacks/web/runs", object{"kind": "up"}, "needs version 2")

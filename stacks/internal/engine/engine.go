@@ -12,10 +12,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
 	"github.com/blang/semver"
+
+	"stackyard/stacks/internal/model"
 )
 
 // oldestCLI is the first release whose behaviour the engine has been checked against.
@@ -76,7 +79,7 @@ func findCLI(setting string) (string, error) {
 }
 
 func (e *Engine) askVersion(ctx context.Context) (semver.Version, error) {
-	workspace := e.Workspace("version")
+	workspace := e.Workspace(WorkspaceName(model.NewID(), 0))
 	defer workspace.Remove()
 	if err := workspace.create(); err != nil {
 		return semver.Version{}, err
@@ -92,12 +95,18 @@ func (e *Engine) askVersion(ctx context.Context) (semver.Version, error) {
 	return semver.ParseTolerant(strings.TrimSpace(string(output)))
 }
 
-// Workspaces names the workspaces on disk, in use or left behind.
-func (e *Engine) Workspaces() ([]string, error) {
+// WorkspaceName names the workspace of one attempt at a run.
+func WorkspaceName(runID string, epoch int64) string { return fmt.Sprintf("%s-%d", runID, epoch) }
+
+var workspaceName = regexp.MustCompile(`^[a-z0-9]{20}-\d+$`)
+
+// Workspaces names the workspaces on disk, in use or left behind. Whatever else someone has put beside them is not ours to remove.
+func (e *Engine) Workspaces() (names []string, err error) {
 	entries, err := os.ReadDir(e.options.WorkDir)
-	names := make([]string, len(entries))
-	for i, entry := range entries {
-		names[i] = entry.Name()
+	for _, entry := range entries {
+		if entry.IsDir() && workspaceName.MatchString(entry.Name()) {
+			names = append(names, entry.Name())
+		}
 	}
 	return names, err
 }

@@ -108,12 +108,15 @@ func (s *session) explain(outcome exit) Result {
 		result.Outputs = s.host.results()
 	}
 	clean := s.translator.scrubber.clean
+	own := s.host.ownFailure()
+	if own != nil && own.Reason == model.ReasonInvalidInputs {
+		return Result{Failure: &model.Failure{Reason: own.Reason, Message: clean(own.Message)}}
+	}
 	if i := slices.IndexFunc(reported, func(e model.Event) bool { return e.URN != "" }); i >= 0 {
 		result.Failure = classify(reported[i].URN, reported[i].Message)
 		s.advise(result.Failure)
 		return result
 	}
-	own := s.host.ownFailure()
 	var message string
 	switch {
 	case own != nil:
@@ -128,8 +131,6 @@ func (s *session) explain(outcome exit) Result {
 		}
 	}
 	switch result.Failure = classify("", message); {
-	case own != nil && own.Reason == model.ReasonInvalidInputs:
-		result.Failure = &model.Failure{Reason: own.Reason, Message: message}
 	case result.Failure != nil:
 	case own != nil || strings.Contains(message, "an unhandled error occurred"):
 		result.Failure = &model.Failure{Reason: model.ReasonProgramError, Message: message, Advice: programAdvice}

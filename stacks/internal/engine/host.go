@@ -120,15 +120,11 @@ func (h *host) adopt(resource *pulumi.ResourceTransformationArgs) *pulumi.Resour
 	}
 	h.declared[resource.Name] = append(h.declared[resource.Name], resource.Type)
 	for word, id := range h.operation.Adopt {
-		if refersTo(word, resource.Type, resource.Name) {
+		if model.Refers(word, resource.Type, resource.Name) {
 			return &pulumi.ResourceTransformationResult{Props: resource.Props, Opts: append(resource.Opts, pulumi.Import(pulumi.ID(id)))}
 		}
 	}
 	return nil
-}
-
-func refersTo(word, token, name string) bool {
-	return word == name || strings.HasSuffix(word, token+"::"+name)
 }
 
 // checkAdoptions refuses a word that fits no resource or several. Adoption is always planned first, so this comes before any change.
@@ -136,18 +132,18 @@ func (h *host) checkAdoptions() error {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
 	for word := range h.operation.Adopt {
-		matches := 0
+		var matches []string
 		for name, tokens := range h.declared {
 			for _, token := range tokens {
-				if refersTo(word, token, name) {
-					matches++
+				if model.Refers(word, token, name) {
+					matches = append(matches, token+"::"+name)
 				}
 			}
 		}
-		if matches == 0 {
+		if matches == nil {
 			return fmt.Errorf("the program has no resource %s to adopt; %s", typed.Quote(word), typed.Suggest(word, slices.Collect(maps.Keys(h.declared))))
-		} else if matches > 1 {
-			return fmt.Errorf("several resources are named %s; adopt by the URN that a preview shows", typed.Quote(word))
+		} else if len(matches) > 1 {
+			return fmt.Errorf("several resources are named %s; use one of: %s", typed.Quote(word), strings.Join(matches, ", "))
 		}
 	}
 	return nil

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -9,7 +10,7 @@ import (
 // DriftStatus is the verdict of the last drift check.
 type DriftStatus string
 
-// The verdicts. Unknown covers both a stack that was never checked and a check that failed.
+// The verdicts. Unknown covers a stack that was never checked or is not deployed, and a check that failed.
 const (
 	DriftClean   DriftStatus = "clean"
 	Drifted      DriftStatus = "drifted"
@@ -71,38 +72,49 @@ func (s *Stack) Observe(reads []Step, now time.Time) {
 	}
 }
 
-// RecordCheck writes the verdict of a finished drift check. Drift is what a refresh has named and
-// the program would still change; the program's other steps are pending changes, such as a new version.
+// DriftIn picks the drift out of a plan's steps: what a refresh has named, now or earlier, and the program would
+// still change. The other steps are pending changes, such as a new version of the program.
+func (s *Stack) DriftIn(steps, reads []Step) (drifted []DriftedResource) {
+	seen := Stack{Suspects: maps.Clone(s.Suspects)}
+	seen.Observe(reads, time.Time{})
+	for _, step := range steps {
+		suspect := seen.Suspects[step.URN]
+		found := DriftedResource{URN: step.URN, Type: step.Type, Change: "changed", Since: suspect.Since, Properties: []DriftedProperty{}}
+		for _, property := range step.Properties {
+			named := slices.ContainsFunc(suspect.Paths, func(path string) bool { return overlap(path, property.Path) })
+			if named && (step.Op == OpUpdate || step.Op == OpReplace) {
+				found.Properties = append(found.Properties, DriftedProperty{property.Path, property.New, property.Old})
+			}
+		}
+		if step.Op == OpCreate && suspect.Deleted {
+			found.Change = "deleted"
+		} else if len(found.Properties) == 0 {
+			continue
+		}
+		drifted = append(drifted, found)
+	}
+	return drifted
+}
+
+// RecordCheck writes the verdict of a finished drift check, whose reads have been observed.
 func (s *Stack) RecordCheck(check *Run) {
 	if check.Status == Cancelled {
 		return
 	}
 	s.Drift = Drift{Status: DriftUnknown, CheckedAt: check.FinishedAt, RunID: check.ID}
-	if check.Status != Succeeded {
+	if check.Status != Succeeded || !s.Live() {
 		return
 	}
-	s.Drift.Status = DriftClean
-	remaining := map[string]Suspect{}
-	for _, step := range check.Steps {
-		suspect := s.Suspects[step.URN]
-		found := DriftedResource{URN: step.URN, Type: step.Type, Change: "changed", Since: suspect.Since, Properties: []DriftedProperty{}}
-		still := Suspect{Since: suspect.Since, Deleted: step.Op == OpCreate && suspect.Deleted}
-		if still.Deleted {
-			found.Change = "deleted"
+	s.Drift.Status, s.Drift.Resources = DriftClean, s.DriftIn(check.Steps, nil)
+	// What is no longer drift is forgotten, or a later change of the program there would pass for drift.
+	s.Suspects = map[string]Suspect{}
+	for _, resource := range s.Drift.Resources {
+		suspect := Suspect{Since: resource.Since, Deleted: resource.Change == "deleted"}
+		for _, property := range resource.Properties {
+			suspect.Paths = append(suspect.Paths, property.Path)
 		}
-		for _, property := range step.Properties {
-			named := slices.ContainsFunc(suspect.Paths, func(path string) bool { return overlap(path, property.Path) })
-			if named && (step.Op == OpUpdate || step.Op == OpReplace) {
-				found.Properties = append(found.Properties, DriftedProperty{property.Path, property.New, property.Old})
-				still.Paths = append(still.Paths, property.Path)
-			}
-		}
-		if still.Deleted || len(still.Paths) > 0 {
-			s.Drift.Status, s.Drift.Resources = Drifted, append(s.Drift.Resources, found)
-			remaining[step.URN] = still
-		}
+		s.Drift.Status, s.Suspects[resource.URN] = Drifted, suspect
 	}
-	s.Suspects = remaining
 }
 
 // overlap says whether two property paths are the same, or one lies inside the other.

@@ -18,6 +18,7 @@ const (
 	ReasonProgramError     Reason = "program_error"
 	ReasonInvalidInputs    Reason = "invalid_inputs"
 	ReasonRefused          Reason = "refused"
+	ReasonDenied           Reason = "denied"
 	ReasonLocked           Reason = "locked"
 	ReasonBackend          Reason = "backend"
 	ReasonPlanViolation    Reason = "plan_violation"

@@ -4,6 +4,8 @@ package model
 type Inputs struct {
 	Values  map[string]any `json:"values"`
 	Version int            `json:"version"`
+	// Resolved has the value that each reference in Values had, by its text.
+	Resolved map[string]Output `json:"resolved,omitempty"`
 }
 
 // Merge applies a JSON merge patch (RFC 7396) to base. The result shares nothing with either.
@@ -15,6 +17,9 @@ func Merge(base, patch map[string]any) map[string]any {
 			delete(merged, key)
 		case map[string]any:
 			inner, _ := merged[key].(map[string]any)
+			if IsReference(inner) || IsReference(value) {
+				inner = nil // a reference is one value, not an object to merge with
+			}
 			merged[key] = Merge(inner, value)
 		default:
 			merged[key] = cloneValue(value)

@@ -27,6 +27,32 @@ func (k Kind) ChangesCloud() bool { return k == Up || k == Destroy }
 // TakesInputs says whether a run of the kind can bring inputs of its own.
 func (k Kind) TakesInputs() bool { return k == Preview || k == Up }
 
+// Trigger is the door that a run came through.
+type Trigger string
+
+// The triggers.
+const (
+	TriggerAPI        Trigger = "api"
+	TriggerDependency Trigger = "dependency"
+)
+
+// Watched says whether a person or their script asked for the run and can see what it does.
+func (t Trigger) Watched() bool { return t == TriggerAPI }
+
+// Gate is who must approve a run, and why. With no Role, nobody must.
+type Gate struct {
+	Role    Role     `json:"role" enum:"deployer,approver,admin" doc:"A deployer may be the requester. The others are a person other than the requester."`
+	Reasons []string `json:"reasons"`
+}
+
+// Require adds a reason for approval by this role.
+func (g *Gate) Require(role Role, reason string) {
+	if !g.Role.Includes(role) {
+		g.Role = role
+	}
+	g.Reasons = append(g.Reasons, reason)
+}
+
 // Status is where a run is in its life.
 type Status string
 
@@ -42,13 +68,14 @@ const (
 	Stale            Status = "stale"
 	Rejected         Status = "rejected"
 	Expired          Status = "expired"
+	Superseded       Status = "superseded"
 )
 
 var transitions = map[Status][]Status{
 	Queued: {Running, Cancelled},
 	// A run goes back to the queue when its stack is put on hold between its plan and its apply.
 	Running:          {Succeeded, Failed, Cancelled, Interrupted, AwaitingApproval, Stale, Queued},
-	AwaitingApproval: {Queued, Rejected, Expired, Cancelled},
+	AwaitingApproval: {Queued, Rejected, Expired, Cancelled, Superseded},
 }
 
 // Final says whether a run with this status has ended.
@@ -69,15 +96,17 @@ const (
 
 // Run is one request to preview, apply, check or destroy a stack.
 type Run struct {
-	ID        string `json:"id"`
-	StackID   string `json:"stack_id"`
-	Stack     string `json:"stack"`
-	Sandbox   bool   `json:"sandbox,omitempty"`
-	Number    int64  `json:"number"`
-	Kind      Kind   `json:"kind"`
-	Status    Status `json:"status"`
-	Trigger   string `json:"trigger"`
-	Requester string `json:"requester"`
+	ID        string  `json:"id"`
+	StackID   string  `json:"stack_id"`
+	Stack     string  `json:"stack"`
+	Sandbox   bool    `json:"sandbox,omitempty"`
+	Number    int64   `json:"number"`
+	Kind      Kind    `json:"kind"`
+	Status    Status  `json:"status"`
+	Trigger   Trigger `json:"trigger"`
+	Requester string  `json:"requester"`
+	// Limits are those of the requester's token. Its principal's rights are looked up again when the run starts.
+	Limits []Limit `json:"limits,omitempty"`
 
 	CreatedAt  time.Time `json:"created_at"`
 	StartedAt  time.Time `json:"started_at,omitzero"`
@@ -98,6 +127,7 @@ type Run struct {
 	Steps          []Step         `json:"steps,omitempty"`
 	Failure        *Failure       `json:"failure,omitempty"`
 
+	Gate      Gate      `json:"gate,omitzero"`
 	Binding   Binding   `json:"binding,omitzero"`
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
 	Decision  *Decision `json:"decision,omitempty"`
@@ -136,6 +166,7 @@ type Binding struct {
 	Revision       int64  `json:"revision"`
 	Inputs         string `json:"inputs"`
 	Steps          string `json:"steps"`
+	Approver       Role   `json:"approver,omitempty"`
 }
 
 // Difference says why a plan bound to b no longer stands, or returns "".
@@ -146,9 +177,11 @@ func (b Binding) Difference(now Binding) string {
 	case b.Revision != now.Revision:
 		return "another run has changed the stack"
 	case b.Inputs != now.Inputs:
-		return "its inputs now come out differently"
+		return "its inputs, or the outputs that they read, have changed"
 	case b.Steps != now.Steps:
 		return "the resources in the cloud, or the steps to take, are different"
+	case !b.Approver.Includes(now.Approver):
+		return "it has come to need the approval of an " + string(now.Approver)
 	}
 	return ""
 }
@@ -220,6 +253,8 @@ func (r *Run) Remark() string {
 	switch {
 	case r.Failure != nil:
 		return strings.TrimSpace(r.Failure.Message + "\n" + r.Failure.Advice)
+	case r.Status == AwaitingApproval:
+		return strings.Join(r.Gate.Reasons, "\n")
 	case r.Status == Cancelled:
 		return "by " + r.StoppedBy
 	case r.Status == Queued && r.Approved():

@@ -47,6 +47,13 @@ type Stack struct {
 	// StaleLocks are the holders of Pulumi locks that our own dead processes may have left.
 	StaleLocks []Process `json:"stale_locks,omitempty"`
 
+	// AutoUpdate asks for an up whenever an output that it reads changes.
+	AutoUpdate bool `json:"auto_update,omitempty"`
+	// ChangedReferences are those whose values differ from the ones last applied.
+	ChangedReferences []string `json:"changed_references,omitempty"`
+	// InputsAccepted is set once an up has begun with Sealed.Inputs, which means that they passed every check.
+	InputsAccepted bool `json:"inputs_accepted,omitempty"`
+
 	Drift    Drift              `json:"drift"`
 	Suspects map[string]Suspect `json:"suspects,omitempty"`
 	Hold     *Hold              `json:"hold,omitempty"`
@@ -126,8 +133,22 @@ func NameOf(urn string) string {
 	return parts[len(parts)-1]
 }
 
-// Names says whether a person's word for a resource, its name or its URN, means this one.
-func Names(word, urn string) bool { return word == urn || word == NameOf(urn) }
+// Refers says whether a person's word means the resource of this type and name. The word is the name, type::name or a URN.
+func Refers(word, token, name string) bool {
+	return word == name || strings.HasSuffix(word, token+"::"+name)
+}
+
+// Names is Refers for a resource with this URN.
+func Names(word, urn string) bool {
+	types := strings.TrimSuffix(urn, "::"+NameOf(urn))
+	if i := strings.LastIndex(types, "::"); i >= 0 {
+		types = types[i+2:]
+	}
+	return Refers(word, types[strings.LastIndex(types, "$")+1:], NameOf(urn))
+}
+
+// Live says whether the stack may have resources in the cloud, or be about to.
+func (s *Stack) Live() bool { return s.Status != StackNew && s.Status != StackDestroyed }
 
 // CheckNotHeld refuses a change to a held stack.
 func (s *Stack) CheckNotHeld() error {
@@ -158,6 +179,7 @@ func (s *Stack) BeginApply(run *Run) {
 	switch run.Kind {
 	case Up:
 		s.Status, s.Sealed.Inputs, s.ShownInputs = StackUpdating, run.Sealed.Inputs, run.ShownInputs
+		s.InputsAccepted, s.ChangedReferences = true, nil
 	case Destroy:
 		s.Status = StackDestroying
 	}
@@ -175,7 +197,9 @@ func (s *Stack) EndApply(run *Run, outputs map[string]Output) {
 		// An up reads every resource and corrects it, so it is as good as a clean check.
 		s.Suspects, s.Drift = nil, Drift{Status: DriftClean, CheckedAt: run.FinishedAt, RunID: run.ID}
 	default:
-		s.Status, s.Sealed.Outputs = StackDestroyed, nil
+		s.Status, s.Sealed.Outputs, s.Sealed.GoodInputs = StackDestroyed, nil, Inputs{}
+		// What its inputs name may belong to someone else by the time it is deployed again.
+		s.InputsAccepted, s.ChangedReferences = false, nil
 		s.Suspects, s.Drift = nil, Drift{Status: DriftUnknown}
 	}
 }

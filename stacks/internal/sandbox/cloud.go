@@ -42,8 +42,8 @@ type Project struct {
 }
 
 // Create makes a resource and returns it with what the server sets. With ErrExists it returns the one in the way.
-// The name is what a type without a row is called when it has no `name` input.
-func (p Project) Create(ctx context.Context, token, name string, inputs map[string]any) (*model.SandboxResource, error) {
+// The name is what a type without a row is called when it has no `name` input. Any audit entries are stored with it.
+func (p Project) Create(ctx context.Context, token, name string, inputs map[string]any, audit ...model.AuditEntry) (*model.SandboxResource, error) {
 	behaviour, _ := BehaviourOf(token)
 	resource := &model.SandboxResource{Key: model.NewID(), Scope: p.Placement.Scope(), Type: token, Stack: p.Stack}
 	plain, _ := property.Reveal(inputs).(map[string]any)
@@ -74,6 +74,12 @@ func (p Project) Create(ctx context.Context, token, name string, inputs map[stri
 		values["#id"], values["#hash"] = resource.ID, hex.EncodeToString(sum[:5])
 		resource.ImportID, _ = gcptype.Expand(facts.ImportID, lookup)
 		resource.Properties = p.settle(behaviour, inputs, expandAll(behaviour.Outputs, lookup))
+		for _, entry := range audit {
+			entry.Details["id"] = resource.ID
+			if err := tx.Audit(ctx, entry); err != nil {
+				return err
+			}
+		}
 		if made, err := tx.InsertSandboxResource(ctx, resource); made || err != nil {
 			return err
 		}

@@ -27,6 +27,11 @@ func (q Queries) SandboxResource(ctx context.Context, scope, resourceType, id st
 		UNION ALL `+selectSandbox+` WHERE scope = $1 AND type = $2 AND import_id = $3`, scope, resourceType, id)
 }
 
+// SandboxMaker names the stack that made a simulated resource, or is "".
+func (q Queries) SandboxMaker(ctx context.Context, key string) (string, error) {
+	return one(ctx, q, scanValue[string], `SELECT stack FROM sandbox_resources WHERE id = $1`, key)
+}
+
 // LockSandboxResource reads a simulated resource by its key and holds its row.
 func (tx *Tx) LockSandboxResource(ctx context.Context, key string) (*model.SandboxResource, error) {
 	return one(ctx, tx.Queries, tx.scanSandbox, selectSandbox+` WHERE id = $1`+tx.forUpdate(), key)

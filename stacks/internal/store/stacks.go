@@ -35,6 +35,8 @@ type StackFilter struct {
 	Program, Target, Owner, Status, Drift string
 	// OlderThan, if not nil, keeps the stacks last applied with an earlier version than it has for their program.
 	OlderThan map[string]int
+	// VisibleTo, if not nil, keeps the stacks on which this caller has a role.
+	VisibleTo *model.Caller
 	After     string
 	Limit     int
 }
@@ -48,6 +50,9 @@ func (q Queries) Stacks(ctx context.Context, want StackFilter) ([]*model.Stack, 
 	f.match("status =", want.Status)
 	f.match("drift =", want.Drift)
 	f.match("name >", want.After)
+	if want.VisibleTo != nil {
+		f.visibleTo(want.VisibleTo)
+	}
 	if want.OlderThan != nil {
 		either := []string{"1 = 0"}
 		for program, version := range want.OlderThan {
@@ -89,21 +94,50 @@ func (tx *Tx) DeleteStack(ctx context.Context, id string) error {
 
 // IndexResources makes Owners reflect the stack's resources.
 func (tx *Tx) IndexResources(ctx context.Context, s *model.Stack) error {
-	if _, err := tx.exec(ctx, `DELETE FROM resources WHERE stack_id = $1`, s.ID); err != nil {
-		return err
+	_, err := tx.exec(ctx, `DELETE FROM resources WHERE stack_id = $1`, s.ID)
+	for i := 0; i < len(s.Resources) && err == nil; i++ {
+		err = tx.IndexResource(ctx, s, s.Resources[i].Type, s.Resources[i].ID)
 	}
-	for _, resource := range s.Resources {
-		_, err := tx.exec(ctx, `INSERT INTO resources (stack_id, scope, type, cloud_id) VALUES ($1, $2, $3, $4)`,
-			s.ID, s.Placement.Scope(), resource.Type, resource.ID)
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return err
 }
 
-// Owners names the stacks whose state holds a cloud resource. An empty type matches all.
-func (q Queries) Owners(ctx context.Context, scope, resourceType, cloudID string) ([]string, error) {
-	return all(ctx, q, scanValue[string], `SELECT DISTINCT s.name FROM resources r JOIN stacks s ON s.id = r.stack_id
-		WHERE r.scope = $1 AND r.cloud_id = $2 AND (r.type = $3 OR $3 = '') ORDER BY s.name`, scope, cloudID, resourceType)
+// IndexResource adds one that a run has just made.
+func (tx *Tx) IndexResource(ctx context.Context, s *model.Stack, resourceType, cloudID string) error {
+	_, err := tx.exec(ctx, `INSERT INTO resources (stack_id, scope, type, cloud_id) VALUES ($1, $2, $3, $4)`, s.ID, s.Placement.Scope(), resourceType, cloudID)
+	return err
+}
+
+// Owners lists the stacks whose state holds a cloud resource. An empty type matches all.
+func (q Queries) Owners(ctx context.Context, scope, resourceType, cloudID string) ([]*model.Stack, error) {
+	return all(ctx, q, q.scanStack, selectStack+` WHERE id IN (
+		SELECT stack_id FROM resources WHERE scope = $1 AND cloud_id = $2 AND (type = $3 OR $3 = '')) ORDER BY name`, scope, cloudID, resourceType)
+}
+
+// visibleTo keeps the stacks that one of the caller's grants and each of its limits cover.
+func (f *filter) visibleTo(caller *model.Caller) {
+	anyOf := func(conditions []string) string { return "(" + strings.Join(append(conditions, "1 = 0"), " OR ") + ")" }
+	covers := func(grant model.Grant) string {
+		var targets, names []string
+		for _, target := range grant.Targets {
+			targets = append(targets, "target = "+f.param(target))
+		}
+		for _, pattern := range grant.Stacks { // it has no % or _
+			names = append(names, "name LIKE "+f.param(strings.ReplaceAll(pattern, "*", "%")))
+		}
+		condition := "1 = 1"
+		for _, list := range [][]string{targets, names} {
+			if list != nil {
+				condition += " AND " + anyOf(list)
+			}
+		}
+		return condition
+	}
+	var granted []string
+	for _, grant := range caller.Grants {
+		granted = append(granted, covers(grant))
+	}
+	f.conditions = append(f.conditions, anyOf(granted))
+	for _, limit := range caller.Limits {
+		f.conditions = append(f.conditions, covers(limit.Grant))
+	}
 }

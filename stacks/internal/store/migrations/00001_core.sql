@@ -7,12 +7,32 @@ CREATE TABLE meta (
     value TEXT NOT NULL
 );
 
-CREATE TABLE tokens (
-    id   TEXT PRIMARY KEY,
-    hash TEXT NOT NULL,
+CREATE TABLE principals (
+    name TEXT PRIMARY KEY,
     doc  TEXT NOT NULL
 );
+
+CREATE TABLE tokens (
+    id         TEXT PRIMARY KEY,
+    hash       TEXT NOT NULL,
+    principal  TEXT NOT NULL REFERENCES principals (name),
+    expires_at BIGINT NOT NULL,
+    doc        TEXT NOT NULL
+);
 CREATE INDEX tokens_by_hash ON tokens (hash);
+CREATE INDEX tokens_by_principal ON tokens (principal);
+
+CREATE TABLE audit (
+    id      TEXT PRIMARY KEY,
+    at      BIGINT NOT NULL,
+    actor   TEXT NOT NULL,
+    action  TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    outcome TEXT NOT NULL,
+    doc     TEXT NOT NULL
+);
+CREATE INDEX audit_by_actor ON audit (actor, id);
+CREATE INDEX audit_by_subject ON audit (subject, id);
 
 CREATE TABLE stacks (
     id              TEXT PRIMARY KEY,
@@ -27,6 +47,13 @@ CREATE TABLE stacks (
     doc             TEXT NOT NULL,
     sealed          TEXT NOT NULL
 );
+
+CREATE TABLE dependencies (
+    stack_id  TEXT NOT NULL REFERENCES stacks (id) ON DELETE CASCADE,
+    source_id TEXT NOT NULL REFERENCES stacks (id),
+    PRIMARY KEY (stack_id, source_id)
+);
+CREATE INDEX dependencies_by_source ON dependencies (source_id);
 
 CREATE TABLE resources (
     stack_id TEXT NOT NULL REFERENCES stacks (id) ON DELETE CASCADE,

@@ -1,0 +1,75 @@
+package stacks
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"stackyard/config/typed"
+	"stackyard/stacks/internal/model"
+	"stackyard/stacks/internal/store"
+)
+
+// AuditFilter selects entries of the audit log. An empty field matches all.
+type AuditFilter struct {
+	Paging
+	Actor   string    `query:"actor"`
+	Action  string    `query:"action" doc:"Such as run.approve."`
+	Subject string    `query:"subject" doc:"The name of a stack, or of a principal."`
+	Outcome string    `query:"outcome" enum:"done,refused"`
+	Since   time.Time `query:"since"`
+	Until   time.Time `query:"until"`
+}
+
+// Audit lists entries, newest first.
+func (a Access) Audit(ctx context.Context, by Actor, filter AuditFilter) (Page[AuditEntry], error) {
+	if err := a.require(ctx, by, model.Admin, "audit.read", by.Name()); err != nil {
+		return Page[AuditEntry]{}, err
+	}
+	rows, err := a.store.AuditEntries(ctx, store.AuditFilter{
+		Actor: filter.Actor, Action: filter.Action, Subject: filter.Subject, Outcome: filter.Outcome,
+		Since: filter.Since, Until: filter.Until, Before: filter.Cursor, Limit: filter.size() + 1,
+	})
+	return paginate(filter.Paging, rows, func(e AuditEntry) string { return e.ID }, func(e AuditEntry) AuditEntry { return e }), err
+}
+
+// newEntry takes its details as names and values in turn, and leaves out the empty ones.
+func newEntry(by Actor, action, subject string, details ...string) AuditEntry {
+	const maxSubject = 254
+	if len(subject) > maxSubject {
+		subject = typed.Quote(subject)
+	}
+	entry := AuditEntry{
+		ID: model.NewID(), At: time.Now().UTC(), Actor: by.Name(), Token: by.token.ID,
+		Action: action, Subject: subject, Outcome: "done", Details: map[string]string{},
+	}
+	for pair := range slices.Chunk(details, 2) {
+		if pair[1] != "" {
+			entry.Details[pair[0]] = pair[1]
+		}
+	}
+	return entry
+}
+
+// audit records an act on the stack, in the transaction that does it.
+func (ch *change) audit(by Actor, action string, details ...string) error {
+	return ch.tx.Audit(ch.ctx, newEntry(by, action, ch.stack.Name, details...))
+}
+
+// writeEntry stores the entry of an act that changes nothing else in the database. The act must not go on if this fails.
+func (c *core) writeEntry(ctx context.Context, entry AuditEntry) error {
+	return c.store.Write(ctx, func(tx *store.Tx) error { return tx.Audit(ctx, entry) })
+}
+
+// refused returns err, and first records it if it is a refusal for want of a right or because something is in the way.
+// Call it outside any transaction, since the act's own has been rolled back.
+func (c *core) refused(ctx context.Context, by Actor, action, subject string, err error) error {
+	if code := model.CodeOf(err); code == CodeForbidden || code == CodeConflict {
+		entry := newEntry(by, action, subject, "reason", err.Error())
+		entry.Outcome = "refused"
+		if recordErr := c.writeEntry(context.WithoutCancel(ctx), entry); recordErr != nil {
+			c.log.Error("cannot record a refusal", "actor", by.Name(), "action", action, "error", recordErr)
+		}
+	}
+	return err
+}

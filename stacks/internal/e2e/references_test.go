@@ -1,0 +1,145 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"stackyard/stacks"
+	"stackyard/stacks/internal/model"
+	"stackyard/stacks/internal/testenv"
+)
+
+// awaitRun waits for the stack's run with this number, which the service starts by itself.
+func (c caller) awaitRun(stack string, number int64, status model.Status) stacks.Run {
+	c.t.Helper()
+	var found stacks.Run
+	eventually(c.t, "a new run of "+stack, func() bool {
+		for _, run := range list[stacks.Run](c, "/stacks/"+stack+"/runs") {
+			if run.Number == number {
+				found = run
+			}
+		}
+		return found.ID != ""
+	})
+	return c.await(found, status)
+}
+
+func TestBadReferences(t *testing.T) {
+	t.Parallel()
+	n := startNode(t, "--gcp-project", "acme-prod")
+	n.deploy("source", object{"token": "flowing-secret", "note": "many"})
+	n.create("a", "widget", object{"note": from("source.note")})
+	n.create("b", "widget", object{"env": object{"X": from("a.note")}})
+	for phrase, inputs := range map[string]object{
+		"no stack":                  {"note": from("nope.name")},
+		`did you mean \"name\"?`:    {"note": from("source.nmae")},
+		"write a reference like":    {"note": object{"$from": "source.name", "x": "y"}},
+		"write a reference like {":  {"note": from("source")},
+		"feed it to a secret input": {"size": from("source.token")},
+		"is not a number":           {"size": from("source.note")},
+		"cannot read its own":       {"note": from("a.name")},
+		"cycle: a -> b -> a":        {"note": from("b.name")},
+	} {
+		answer := n.send("POST /stacks/a/runs", object{"kind": "up", "inputs": inputs})
+		equal(t, phrase, answer.status, 422)
+		contains(t, answer.body, phrase)
+	}
+	n.expect(422, "POST /stacks", object{"name": "real", "program": "widget", "target": "gcp", "inputs": object{"note": from("source.name")}}, "in the sandbox")
+	n.expect(409, "DELETE /stacks/a", nil, "read by b")
+
+	secret := object{"kind": "up", "inputs": object{"token": from("source.token")}}
+	deployer := n.as("ada", object{"role": "deployer"})
+	deployer.expect(403, "POST /stacks/a/runs", secret, "may not reveal")
+	n.as("grace", object{"role": "deployer", "reveal": true}).run("a", secret, model.Succeeded)
+	equal(t, "stored inputs", n.stack("a").Inputs["token"], from("source.token"))
+	n.expect(200, "GET /stacks/a/outputs/token?reveal=true", nil, "flowing-secret")
+	n.faults(stacks.Fault{Operation: "update", Error: "bad flowing-secret"})
+	equal(t, "an error that repeats it", strings.Contains(n.log(deployer.run("a", object{"kind": "up", "inputs": object{"size": 2}}, model.Failed)), "flowing-secret"), false)
+}
+
+func TestChangedOutputReachesDependents(t *testing.T) {
+	t.Parallel()
+	n := startNode(t)
+	n.deploy("source", object{"note": "US"})
+	n.deploy("manual", object{"env": object{"WHERE": from("source.note")}})
+	n.deploy("auto", object{"env": object{"WHERE": from("source.note")}})
+	n.expectCLI("edit auto --auto-update", 0, "Reads")
+	waiting := n.plan("manual", object{"size": 2})
+
+	n.up("source", object{"note": "EU"})
+	equal(t, "trigger", n.awaitRun("auto", 2, model.Succeeded).Trigger, "dependency")
+	equal(t, "the cloud", n.bucket("auto").Properties["settings"], object{"size": 1, "env": object{"WHERE": "EU"}})
+	eventually(t, "the other to be out of date", func() bool { return len(n.stack("manual").OutOfDate) == 1 })
+	equal(t, "its drift check, with the values that were applied", n.run("manual", object{"kind": "drift"}, model.Succeeded).Changes, object{"same": 1})
+	contains(t, n.approve(waiting, model.Stale).Error.Message, "the outputs that they read")
+	n.expect(409, "POST /stacks/source/runs", object{"kind": "destroy"}, "read by auto, manual")
+
+	// Nobody watches these runs, so each of them waits for a person.
+	n.editByHand("auto", object{"storageClass": "ARCHIVE"})
+	n.up("source", object{"note": "ASIA"})
+	undoing := n.awaitRun("auto", 3, model.AwaitingApproval)
+	contains(t, asJSON(undoing.Approval), "undo what was changed by hand")
+	n.up("auto", object{"location": from("source.note")})
+	n.restartAs("stackyard-v2")
+	n.up("source", object{"note": "US"})
+	replacing := n.awaitRun("auto", 5, model.AwaitingApproval)
+	contains(t, asJSON(replacing.Approval), "replace bucket, which may hold data", "version 2 of the program")
+	n.await(undoing, model.Superseded)
+	n.as("robot", object{"role": "admin", "service": true}).expect(403, "POST /runs/"+replacing.ID+"/approve", nil)
+	n.as("ada", object{"role": "deployer"}).approve(replacing, model.Succeeded)
+	equal(t, "out of date", n.stack("auto").OutOfDate, nil)
+}
+
+func TestDestroyRacesWithADependentsFirstUp(t *testing.T) {
+	t.Parallel()
+	testenv.OnBothDatabases(t, func(t *testing.T, database string) {
+		n := startNode(t, "--database-url", database)
+		for _, slow := range []string{"source", "reader"} {
+			source, reader := "source-"+slow, "reader-"+slow
+			n.deploy(source, nil)
+			n.create(reader, "widget", object{"note": from(source + ".name")})
+			// Both pass every check while held back. One of them then plans slowly, so that each order is met.
+			destroy := n.run(source, object{"kind": "destroy", "review": true}, model.AwaitingApproval)
+			up := n.plan(reader, nil)
+			first, second := destroy, up
+			if slow == "source" {
+				first, second = up, destroy
+			}
+			n.faults(stacks.Fault{Stack: source, Operation: "read", Delay: map[string]string{"source": "4s", "reader": "0s"}[slow]})
+			n.expect(200, "POST /runs/"+second.ID+"/approve", nil)
+			n.expect(200, "POST /runs/"+first.ID+"/approve", nil)
+			destroyed, deployed := n.settle(destroy).Status == model.Succeeded, n.settle(up).Status == model.Succeeded
+			if destroyed == deployed || len(n.cloud(source)) != len(n.cloud(reader)) {
+				t.Errorf("destroyed %v, deployed %v:\n%s\n%s", destroyed, deployed, n.log(destroy), n.log(up))
+			}
+			n.faults()
+		}
+	})
+}
+
+func TestGuideFromDevToProd(t *testing.T) {
+	t.Parallel()
+	const page, heading = "docs/references.md", "A web app, to dev and then prod"
+	n, run := startAsInTheDocs(t, withConfig(t, blocks(t, page, heading, "yaml")[0])...)
+	output := run(strings.Join(blocks(t, page, heading, "sh"), ""))
+	equal(t, "runs that waited, all in prod", strings.Count(output, "up awaits approval"), 5)
+	contains(t, output, ".invalid")
+
+	service := func() string {
+		for _, resource := range n.cloud("shop-prod") {
+			if resource.Type == "gcp:cloudrunv2/service:Service" {
+				return asJSON(resource.Properties)
+			}
+		}
+		return ""
+	}
+	rotation := n.awaitRun("shop-prod", 2, model.AwaitingApproval)
+	contains(t, service(), `"secret":"shop-prod-key","version":"1"`, "acme-prod:us-central1:", "/shop:v1")
+	contains(t, asJSON(n.cloud("shop-prod-key")), "/versions/1", "/versions/2")
+	n.approve(rotation, model.Succeeded)
+	contains(t, service(), `"secret":"shop-prod-key","version":"2"`)
+
+	run(blocks(t, page, "A cluster with backups", "sh")[0])
+	contains(t, asJSON(n.cloud("shop-backup")), get[string](n.caller, "/stacks/shop-gke/outputs/id"))
+	contains(t, asJSON(n.cloud("shop-gke")), get[string](n.caller, "/stacks/shop-net/outputs/subnet"))
+}

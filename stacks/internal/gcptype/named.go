@@ -1,0 +1,36 @@
+package gcptype
+
+import (
+	"regexp"
+	"strings"
+)
+
+var (
+	accountAddress = regexp.MustCompile(`^[^@/]+@([^.]+)\.iam\.gserviceaccount\.com$`)
+	connectionName = regexp.MustCompile(`^(.+):[^:]+:([^:]+)$`)
+	fullPath       = regexp.MustCompile(`^projects/([^/]+)/.+`)
+)
+
+// Named works out which cloud resource an input of some kind names, from a stack in a project.
+// The token is "" when a full path leaves no doubt about the type. ok is false when the value
+// is not a resource that a stack could own, such as a role.
+func Named(kind, value, project string) (token, inProject, id string, ok bool) {
+	if kind == "secret" && !strings.Contains(value, "/") {
+		value = "projects/" + project + "/secrets/" + value
+	}
+	account, database := accountAddress.FindStringSubmatch(value), connectionName.FindStringSubmatch(value)
+	path := fullPath.FindStringSubmatch(value)
+	switch {
+	case kind == "role":
+	case kind == "bucket":
+		bucket, _, _ := strings.Cut(strings.TrimPrefix(value, "gs://"), "/")
+		return "gcp:storage/bucket:Bucket", project, bucket, true
+	case kind == "service-account" && account != nil:
+		return "", account[1], "projects/" + account[1] + "/serviceAccounts/" + value, true
+	case kind == "database" && database != nil:
+		return "gcp:sql/databaseInstance:DatabaseInstance", database[1], database[2], true
+	case path != nil:
+		return "", path[1], value, true
+	}
+	return "", "", "", false
+}

@@ -1,0 +1,183 @@
+package model
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// Role is a set of rights. Each includes those of the one before.
+type Role string
+
+// The roles.
+const (
+	Viewer   Role = "viewer"
+	Deployer Role = "deployer"
+	Approver Role = "approver"
+	Admin    Role = "admin"
+)
+
+// Roles lists the roles in rising order.
+var Roles = []Role{Viewer, Deployer, Approver, Admin}
+
+// Includes says whether r has all the rights of other. Every role includes "".
+func (r Role) Includes(other Role) bool { return slices.Index(Roles, r) >= slices.Index(Roles, other) }
+
+// Grant is a role on some stacks.
+type Grant struct {
+	Role    Role     `json:"role" doc:"viewer, deployer, approver or admin."`
+	Targets []string `json:"targets,omitempty" doc:"Only these targets. All unless set."`
+	Stacks  []string `json:"stacks,omitempty" doc:"Only stacks with these names, in which * is any text. All unless set."`
+	Reveal  bool     `json:"reveal,omitempty" doc:"May read secret outputs, and feed them to other stacks."`
+}
+
+// Right is what an act needs.
+type Right struct {
+	Role   Role
+	Reveal bool
+}
+
+// Everywhere says whether the grant covers every stack, present and future.
+func (g Grant) Everywhere() bool {
+	return len(g.Targets) == 0 && (len(g.Stacks) == 0 || slices.Contains(g.Stacks, "*"))
+}
+
+// gives ignores where. An admin of everything could grant itself the right to reveal, and so has it.
+func (g Grant) gives(right Right) bool {
+	return g.Role.Includes(right.Role) && (!right.Reveal || g.Reveal || g.Role == Admin && g.Everywhere())
+}
+
+func (g Grant) onTarget(target string) bool {
+	return len(g.Targets) == 0 || slices.Contains(g.Targets, target)
+}
+
+func (g Grant) covers(stack *Stack) bool {
+	return g.onTarget(stack.Target) && (len(g.Stacks) == 0 || MatchesAny(g.Stacks, stack.Name))
+}
+
+// Contains says whether g certainly gives all that other does.
+func (g Grant) Contains(other Grant) bool {
+	within := func(inner, outer []string) bool {
+		return len(outer) == 0 || len(inner) > 0 && !slices.ContainsFunc(inner, func(name string) bool { return !MatchesAny(outer, name) })
+	}
+	return g.gives(Right{other.Role, other.Reveal}) && within(other.Targets, g.Targets) && within(other.Stacks, g.Stacks)
+}
+
+// MatchesAny says whether text fits one of the patterns, in which * stands for any text.
+func MatchesAny(patterns []string, text string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		parts := strings.Split(pattern, "*")
+		rest, ok := strings.CutPrefix(text, parts[0])
+		if len(parts) == 1 {
+			return ok && rest == ""
+		}
+		for _, part := range parts[1 : len(parts)-1] {
+			var found bool
+			_, rest, found = strings.Cut(rest, part)
+			ok = ok && found
+		}
+		return ok && strings.HasSuffix(rest, parts[len(parts)-1])
+	})
+}
+
+// Limit is the most that a token may do.
+type Limit struct {
+	Grant
+	// StackID is set with OnlyOutputs or OnlyInputs. It is an id because names get reused.
+	StackID     string   `json:"stack_id,omitempty"`
+	OnlyOutputs bool     `json:"only_outputs,omitempty"`
+	OnlyInputs  []string `json:"only_inputs,omitempty"`
+}
+
+// Principal is a person or a service that has rights.
+type Principal struct {
+	Name     string  `json:"name"`
+	Service  bool    `json:"service,omitempty"`
+	Disabled bool    `json:"disabled,omitempty"`
+	Grants   []Grant `json:"grants,omitempty"`
+	// Identity is what an issuer last said of a person. The configuration maps it to more grants.
+	Identity  Identity  `json:"identity,omitzero"`
+	CreatedAt time.Time `json:"created_at"`
+}
+
+// Identity is a person as an issuer vouches for them.
+type Identity struct {
+	Email  string   `json:"email"`
+	Domain string   `json:"domain,omitempty"`
+	Groups []string `json:"groups,omitempty"`
+}
+
+// Token is a bearer token's record. Its text is stored only as a hash.
+type Token struct {
+	ID        string `json:"id"`
+	Name      string `json:"name"`
+	Principal string `json:"principal"`
+	// Limits are its own, last, and those of the tokens that it was made with.
+	Limits []Limit `json:"limits,omitempty"`
+	// Session marks the token of a sign-in.
+	Session   bool      `json:"session,omitempty"`
+	CreatedBy string    `json:"created_by,omitempty"`
+	CreatedAt time.Time `json:"created_at"`
+	// ExpiresAt is zero only for the first admin's token.
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
+}
+
+// Caller is a principal's rights as of now, within the limits of its token.
+type Caller struct {
+	Name    string
+	Service bool
+	Grants  []Grant
+	Limits  []Limit
+}
+
+func (c Caller) allows(fits func(Grant) bool) bool {
+	return slices.ContainsFunc(c.Grants, fits) && !slices.ContainsFunc(c.Limits, func(l Limit) bool { return !fits(l.Grant) })
+}
+
+// Can says whether the caller has a right on a stack. A narrow token is narrowed further by its Narrow.
+func (c Caller) Can(right Right, stack *Stack) bool {
+	if narrow := c.Narrow(); narrow != nil && narrow.StackID != stack.ID {
+		return false
+	}
+	return c.allows(func(g Grant) bool { return g.gives(right) && g.covers(stack) })
+}
+
+// CanEverywhere says whether the caller has a role on every stack.
+func (c Caller) CanEverywhere(role Role) bool {
+	return c.allows(func(g Grant) bool { return g.Role.Includes(role) && g.Everywhere() })
+}
+
+// Sees says whether the caller has any role on a target.
+func (c Caller) Sees(target string) bool {
+	return c.allows(func(g Grant) bool { return g.onTarget(target) })
+}
+
+// RoleOn returns the caller's highest role on a stack, or "".
+func (c Caller) RoleOn(stack *Stack) Role {
+	for _, role := range slices.Backward(Roles) {
+		if c.Can(Right{Role: role}, stack) {
+			return role
+		}
+	}
+	return ""
+}
+
+// Narrow returns the limit of a token that can only read one stack's outputs or set some of its inputs, or nil.
+func (c Caller) Narrow() *Limit {
+	if i := slices.IndexFunc(c.Limits, func(l Limit) bool { return l.StackID != "" }); i >= 0 {
+		return &c.Limits[i]
+	}
+	return nil
+}
+
+// AuditEntry records one change, decision, reveal or refusal. It holds no secret.
+type AuditEntry struct {
+	ID      string            `json:"id"`
+	At      time.Time         `json:"at"`
+	Actor   string            `json:"actor"`
+	Token   string            `json:"token,omitempty" doc:"The id of the token that was used."`
+	Action  string            `json:"action"`
+	Subject string            `json:"subject" doc:"The name of a stack, or of a principal."`
+	Outcome string            `json:"outcome" enum:"done,refused"`
+	Details map[string]string `json:"details,omitempty"`
+}

@@ -1,0 +1,148 @@
+// Package policy evaluates a target's CEL rules.
+package policy
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/ext"
+
+	"stackyard/config"
+	"stackyard/stacks/internal/model"
+)
+
+// costLimit bounds one evaluation. It is roughly a count of the values that an expression touches.
+const costLimit = 1_000_000
+
+// Effect is what a rule does when its condition holds.
+type Effect int
+
+// The effects.
+const (
+	Deny Effect = iota
+	Warn
+	Approval
+)
+
+// Rules are a target's compiled rules.
+type Rules []rule
+
+type rule struct {
+	config.Policy
+	effect  Effect
+	program cel.Program
+	// A rule that reads steps waits for a plan. Only one that reads steps or kind can stop a destroy.
+	readsSteps, readsKind bool
+}
+
+// Facts are what a rule can read.
+type Facts struct {
+	Stack *model.Stack
+	Kind  model.Kind
+	// Inputs have their references resolved and their secrets masked.
+	Inputs  map[string]any
+	Caller  model.Caller
+	Trigger model.Trigger
+}
+
+// Finding is a rule whose condition held.
+type Finding struct {
+	Effect  Effect
+	Message string
+}
+
+// Compile checks every rule.
+func Compile(policies []config.Policy) (Rules, error) {
+	object := cel.MapType(cel.StringType, cel.DynType)
+	env, err := cel.NewEnv(
+		cel.Variable("program", cel.StringType), cel.Variable("stack", cel.StringType), cel.Variable("target", cel.StringType),
+		cel.Variable("kind", cel.StringType), cel.Variable("inputs", object), cel.Variable("caller", object),
+		cel.Variable("labels", cel.MapType(cel.StringType, cel.StringType)), cel.Variable("steps", cel.ListType(object)),
+		cel.CrossTypeNumericComparisons(true), cel.OptionalTypes(), ext.Strings(), cel.ASTValidators(cel.ValidateRegexLiterals()),
+	)
+	if err != nil {
+		return nil, err
+	}
+	var rules Rules
+	for _, policy := range policies {
+		conditions := []string{Deny: policy.Deny, Warn: policy.Warn, Approval: policy.Approval}
+		compiled := rule{Policy: policy, effect: Effect(slices.IndexFunc(conditions, func(text string) bool { return text != "" }))}
+		checked, issues := env.Compile(conditions[compiled.effect])
+		if issues.Err() != nil {
+			return nil, fmt.Errorf("policy %s is not valid CEL: %w", policy.Name, issues.Err())
+		}
+		if result := checked.OutputType(); result != cel.BoolType && result != cel.DynType {
+			return nil, fmt.Errorf("policy %s gives a %s; it must be a condition that is true or false", policy.Name, result)
+		}
+		for _, reference := range checked.NativeRep().ReferenceMap() {
+			compiled.readsSteps = compiled.readsSteps || reference.Name == "steps"
+			compiled.readsKind = compiled.readsKind || reference.Name == "kind"
+		}
+		if compiled.program, err = env.Program(checked, cel.CostLimit(costLimit)); err != nil {
+			return nil, fmt.Errorf("policy %s: %w", policy.Name, err)
+		}
+		rules = append(rules, compiled)
+	}
+	return rules, nil
+}
+
+// NeedPlan says whether some rule reads the planned steps.
+func (r Rules) NeedPlan() bool {
+	return slices.ContainsFunc(r, func(r rule) bool { return r.readsSteps })
+}
+
+// OnRequest evaluates the rules that need no plan.
+func (r Rules) OnRequest(facts Facts) []Finding {
+	return r.evaluate(facts, nil, func(r rule) bool { return !r.readsSteps && (facts.Kind != model.Destroy || r.readsKind) })
+}
+
+// OnPlan evaluates the rules that read steps.
+func (r Rules) OnPlan(facts Facts, steps []model.Step) []Finding {
+	return r.evaluate(facts, steps, func(r rule) bool { return r.readsSteps })
+}
+
+// evaluate turns a rule that cannot be evaluated into a denial, whatever its effect.
+func (r Rules) evaluate(facts Facts, steps []model.Step, applies func(rule) bool) (findings []Finding) {
+	if !slices.ContainsFunc(r, applies) {
+		return nil
+	}
+	variables := map[string]any{
+		"program": facts.Stack.Program, "stack": facts.Stack.Name, "target": facts.Stack.Target, "kind": string(facts.Kind),
+		"inputs": model.Clone(facts.Inputs), "labels": facts.Stack.Labels, "steps": describe(steps),
+		"caller": map[string]any{
+			"name": facts.Caller.Name, "role": string(facts.Caller.RoleOn(facts.Stack)), "service": facts.Caller.Service, "trigger": string(facts.Trigger),
+		},
+	}
+	for _, rule := range r {
+		if !applies(rule) {
+			continue
+		}
+		result, _, err := rule.program.Eval(variables)
+		if err != nil {
+			findings = append(findings, Finding{Deny, fmt.Sprintf("policy %s could not be evaluated, so it denies: %v", rule.Name, err)})
+		} else if holds, isBool := result.Value().(bool); !isBool {
+			findings = append(findings, Finding{Deny, fmt.Sprintf("policy %s gave neither true nor false, so it denies", rule.Name)})
+		} else if holds {
+			findings = append(findings, Finding{rule.effect, "policy " + rule.Name + ": " + cmp.Or(rule.Message, rule.Deny, rule.Warn, rule.Approval)})
+		}
+	}
+	return findings
+}
+
+func describe(steps []model.Step) []map[string]any {
+	described := []map[string]any{}
+	for _, step := range steps {
+		properties := []any{}
+		if encoded, err := json.Marshal(step.Properties); err == nil && len(step.Properties) > 0 {
+			_ = json.Unmarshal(encoded, &properties) // it was just encoded
+		}
+		described = append(described, map[string]any{
+			"op": string(step.Op), "type": step.Type, "name": model.NameOf(step.URN), "urn": step.URN,
+			"destructive": step.Destructive, "properties": properties,
+		})
+	}
+	return described
+}

@@ -1,0 +1,163 @@
+package stacks
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"stackyard/config/typed"
+	"stackyard/stacks/internal/model"
+	"stackyard/stacks/internal/store"
+)
+
+// maxListed bounds a principal's grants, and each list in a grant.
+const maxListed = 50
+
+// Principal is a person or a service.
+type Principal struct {
+	Name      string    `json:"name"`
+	Service   bool      `json:"service"`
+	Disabled  bool      `json:"disabled"`
+	Grants    []Grant   `json:"grants" nullable:"false" doc:"Given by admins."`
+	Mapped    []Grant   `json:"mapped_grants" nullable:"false" doc:"Given by the settings."`
+	Owns      []string  `json:"owns,omitempty" doc:"The first 500 stacks that it owns. Not in lists."`
+	Token     *Token    `json:"token,omitempty" doc:"For the caller itself: the token in use."`
+	CreatedAt time.Time `json:"created_at"`
+}
+
+// PrincipalChange sets some of a principal's fields.
+type PrincipalChange struct {
+	Grants   *[]Grant `json:"grants,omitempty" doc:"Replaces those given by admins."`
+	Disabled *bool    `json:"disabled,omitempty" doc:"Disabling ends its tokens and sessions for good, and its queued runs will be refused."`
+	Service  *bool    `json:"service,omitempty" doc:"Only for a new principal."`
+}
+
+var (
+	principalName = regexp.MustCompile(`^[a-z0-9][a-z0-9._+'@-]*$`)
+	stackPattern  = regexp.MustCompile(`^[a-z0-9*-]{1,40}$`)
+)
+
+func checkPrincipalName(problems *model.Problems, location, name string) string {
+	name = strings.ToLower(strings.TrimSpace(name))
+	if !principalName.MatchString(name) || len(name) > 254 || name == systemName {
+		problems.Addf(location, "%s cannot name a principal; use an e-mail address, or letters, digits and hyphens", typed.Quote(name))
+	}
+	return name
+}
+
+func (c *core) checkGrant(problems *model.Problems, location string, grant model.Grant) model.Grant {
+	if grant.Role = model.Role(strings.ToLower(strings.TrimSpace(string(grant.Role)))); !slices.Contains(model.Roles, grant.Role) {
+		problems.Addf(location+".role", "%s is not a role; use viewer, deployer, approver or admin", typed.Quote(string(grant.Role)))
+	}
+	if len(grant.Targets) > maxListed || len(grant.Stacks) > maxListed {
+		problems.Addf(location, "the limit is %d targets and %[1]d stack patterns", maxListed)
+		return grant
+	}
+	for _, name := range grant.Targets {
+		if _, err := c.target(name); err != nil || name == "" {
+			problems.Addf(location+".targets", "there is no target %s; `stackyard targets` lists them", typed.Quote(name))
+		}
+	}
+	for _, pattern := range grant.Stacks {
+		if !stackPattern.MatchString(pattern) {
+			problems.Addf(location+".stacks", "%s is not a stack's name or a pattern such as team-a-*", typed.Quote(pattern))
+		}
+	}
+	return grant
+}
+
+func (c *core) showPrincipal(p model.Principal) Principal {
+	all := append([]Grant{}, c.grantsOf(p)...)
+	return Principal{Name: p.Name, Service: p.Service, Disabled: p.Disabled, Grants: all[:len(p.Grants)], Mapped: all[len(p.Grants):], CreatedAt: p.CreatedAt}
+}
+
+// Me describes the caller.
+func (a Access) Me(ctx context.Context, by Actor) (Principal, error) {
+	principal, err := a.store.Principal(ctx, by.Name())
+	me := a.showPrincipal(principal)
+	if by.token.ID != "" {
+		me.Token = new(showToken(by.token))
+	}
+	return me, err
+}
+
+// Principals lists principals by name.
+func (a Access) Principals(ctx context.Context, by Actor, paging Paging) (Page[Principal], error) {
+	if err := a.require(ctx, by, model.Admin, "principal.read", by.Name()); err != nil {
+		return Page[Principal]{}, err
+	}
+	rows, err := a.store.Principals(ctx, paging.Cursor, paging.size()+1)
+	return paginate(paging, rows, func(p model.Principal) string { return p.Name }, a.showPrincipal), err
+}
+
+// Principal returns one principal, with the stacks that it owns.
+func (a Access) Principal(ctx context.Context, by Actor, name string) (Principal, error) {
+	if err := a.require(ctx, by, model.Admin, "principal.read", name); err != nil {
+		return Principal{}, err
+	}
+	principal, err := a.store.Principal(ctx, strings.ToLower(name))
+	if errors.Is(err, store.ErrNotFound) {
+		return Principal{}, model.Errorf(CodeNotFound, "there is no principal %s; `stackyard principals` lists them", typed.Quote(name))
+	} else if err != nil {
+		return Principal{}, err
+	}
+	return a.withOwned(ctx, principal)
+}
+
+func (a Access) withOwned(ctx context.Context, principal model.Principal) (Principal, error) {
+	shown := a.showPrincipal(principal)
+	owned, err := a.store.Stacks(ctx, store.StackFilter{Owner: principal.Name, Limit: 500})
+	for _, stack := range owned {
+		shown.Owns = append(shown.Owns, stack.Name)
+	}
+	return shown, err
+}
+
+// ChangePrincipal changes a principal. It makes one that does not exist, so that someone can be given a role or be barred before they sign in.
+func (a Access) ChangePrincipal(ctx context.Context, by Actor, name string, change PrincipalChange) (Principal, error) {
+	const action = "principal.update"
+	if err := a.require(ctx, by, model.Admin, action, name); err != nil {
+		return Principal{}, err
+	}
+	var problems model.Problems
+	if _, err := a.store.Principal(ctx, name); err != nil {
+		name = checkPrincipalName(&problems, "path.name", name)
+	}
+	if change.Grants != nil && len(*change.Grants) > maxListed {
+		problems.Addf("body.grants", "the limit is %d grants", maxListed)
+	} else if change.Grants != nil {
+		for i, grant := range *change.Grants {
+			(*change.Grants)[i] = a.checkGrant(&problems, fmt.Sprintf("body.grants[%d]", i), grant)
+		}
+	}
+	if problems != nil {
+		return Principal{}, problems.Err()
+	}
+	var principal model.Principal
+	err := a.store.Write(ctx, func(tx *store.Tx) (err error) {
+		principal, err = tx.LockPrincipal(ctx, model.Principal{Name: name, Service: change.Service != nil && *change.Service, CreatedAt: time.Now().UTC()})
+		switch {
+		case err != nil:
+			return err
+		case name == firstAdmin:
+			return model.Errorf(CodeConflict, "the first admin cannot be changed, so that there is always a way in; guard or replace its token instead")
+		case change.Service != nil && *change.Service != principal.Service:
+			return model.Errorf(CodeConflict, "%s cannot change between a person and a service; use another name", name)
+		}
+		if change.Grants != nil {
+			principal.Grants = *change.Grants
+		}
+		if change.Disabled != nil {
+			principal.Disabled = *change.Disabled
+		}
+		return errors.Join(tx.SavePrincipal(ctx, principal), tx.Audit(ctx, newEntry(by, action, name, "change", asJSON(change))))
+	})
+	if err != nil {
+		return Principal{}, a.refused(ctx, by, action, name, err)
+	}
+	return a.withOwned(ctx, principal)
+}

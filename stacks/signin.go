@@ -1,0 +1,117 @@
+package stacks
+
+import (
+	"context"
+	"crypto/subtle"
+	"errors"
+	"reflect"
+	"slices"
+	"time"
+
+	"stackyard/config"
+	"stackyard/stacks/internal/identity"
+	"stackyard/stacks/internal/model"
+	"stackyard/stacks/internal/store"
+)
+
+// SignInTimeout is how long a person has to come back from the issuer.
+const SignInTimeout = 10 * time.Minute
+
+// BeginSignIn returns the issuer's page for a browser, and a sealed ticket that the browser must bring to FinishSignIn.
+func (a Access) BeginSignIn(ctx context.Context) (address, ticket string, err error) {
+	if a.settings.OIDCIssuer == "" {
+		return "", "", model.Errorf(CodeNotFound, "single sign-on is not set up here; ask an admin for a token")
+	}
+	address, attempt, err := a.issuers.Begin(ctx)
+	if err != nil {
+		return "", "", err
+	}
+	ticket, err = a.key.Seal("sign-in", attempt)
+	return address, ticket, err
+}
+
+// FinishSignIn takes what the issuer sent back with the browser, and starts a session.
+func (a Access) FinishSignIn(ctx context.Context, ticket, state, code string) (Token, error) {
+	var attempt identity.Attempt
+	if a.key.Open("sign-in", ticket, &attempt) != nil || time.Since(attempt.Started) > SignInTimeout ||
+		subtle.ConstantTimeCompare([]byte(state), []byte(attempt.State)) != 1 {
+		return Token{}, model.Errorf(CodeUnauthorized, "this sign-in was not started in this browser, or took too long; start again")
+	}
+	person, err := a.issuers.Finish(ctx, attempt, code)
+	if err != nil {
+		return Token{}, model.Errorf(CodeUnauthorized, "the sign-in failed: %v", err)
+	}
+	actor, err := a.admit(ctx, a.asPrincipal(person))
+	if err != nil {
+		return Token{}, a.refused(ctx, Actor{caller: model.Caller{Name: person.Email}}, "session.start", person.Email, err)
+	}
+	var session Token
+	err = a.store.Write(ctx, func(tx *store.Tx) (err error) {
+		now := time.Now().UTC()
+		session, err = issue(ctx, tx, actor, "session.start", model.Token{Name: "sign-in", Principal: actor.Name(), Session: true, ExpiresAt: now.Add(a.settings.SessionLifetime)})
+		return err
+	})
+	return session, err
+}
+
+// asPrincipal keeps only the groups that some rule names, since an issuer may send hundreds.
+func (c *core) asPrincipal(person model.Identity) model.Principal {
+	var groups []string
+	for _, group := range person.Groups {
+		if slices.ContainsFunc(c.settings.People, func(rule config.People) bool { return rule.Group == group }) {
+			groups = append(groups, group)
+		}
+	}
+	person.Groups = groups
+	return model.Principal{Name: person.Email, Identity: person}
+}
+
+func (c *core) fromIAP(ctx context.Context, assertion string) (Actor, error) {
+	person, err := c.issuers.FromIAP(ctx, assertion)
+	if err != nil {
+		return Actor{}, model.Errorf(CodeUnauthorized, "the proxy's signed header is not valid: %v", err)
+	}
+	principal := c.asPrincipal(person)
+	// A service account can pass the proxy too, and must not count as a person.
+	principal.Service = model.MatchesAny([]string{"*.gserviceaccount.com"}, person.Email)
+	return c.admit(ctx, principal)
+}
+
+func (c *core) fromCI(ctx context.Context, token string) (Actor, error) {
+	rule, err := c.issuers.FromCI(ctx, token)
+	if err != nil {
+		return Actor{}, model.Errorf(CodeUnauthorized, "the OIDC token is not trusted: %v", err)
+	}
+	return c.admit(ctx, model.Principal{Name: ciPrefix + rule.Name, Service: true})
+}
+
+// admit records what an issuer has just said of someone, and returns their rights. Nobody has a role by default.
+func (c *core) admit(ctx context.Context, vouched model.Principal) (Actor, error) {
+	stored, err := c.store.Principal(ctx, vouched.Name)
+	known := err == nil
+	if !known && !errors.Is(err, store.ErrNotFound) {
+		return Actor{}, err
+	}
+	// Also when the news is that they have lost a group, so that their tokens lose its rights.
+	if known && !reflect.DeepEqual(stored.Identity, vouched.Identity) || !known && len(c.grantsOf(vouched)) > 0 {
+		vouched.CreatedAt = time.Now().UTC()
+		err := c.store.Write(ctx, func(tx *store.Tx) (err error) {
+			if stored, err = tx.LockPrincipal(ctx, vouched); err != nil {
+				return err
+			}
+			stored.Identity = vouched.Identity
+			return tx.SavePrincipal(ctx, stored)
+		})
+		if err != nil {
+			return Actor{}, err
+		}
+	}
+	if stored.Disabled {
+		return Actor{}, disabled(vouched.Name)
+	}
+	grants := c.grantsOf(stored)
+	if len(grants) == 0 {
+		return Actor{}, model.Errorf(CodeForbidden, "%s has no role here; ask an admin for one", vouched.Name)
+	}
+	return Actor{caller: model.Caller{Name: stored.Name, Service: stored.Service || vouched.Service, Grants: grants}}, nil
+}

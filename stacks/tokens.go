@@ -1,0 +1,265 @@
+package stacks
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"stackyard/config/typed"
+	"stackyard/stacks/internal/model"
+	"stackyard/stacks/internal/store"
+)
+
+const (
+	defaultTokenLife = "90d"
+	maxTokenLife     = 366 * 24 * time.Hour
+	maxTokens        = 200
+	// maxTokenDepth bounds a chain of tokens that were each made with the one before.
+	maxTokenDepth = 5
+)
+
+// NewToken is a request for a token.
+type NewToken struct {
+	Name        string   `json:"name" doc:"What it is for."`
+	Role        string   `json:"role,omitempty" doc:"viewer, deployer, approver or admin. Required, unless only_outputs or only_inputs implies it."`
+	Targets     []string `json:"targets,omitempty"`
+	Stacks      []string `json:"stacks,omitempty" doc:"Names, in which * is any text."`
+	Reveal      bool     `json:"reveal,omitempty"`
+	OnlyOutputs bool     `json:"only_outputs,omitempty" doc:"It can do nothing but read the outputs of the one stack in stacks."`
+	OnlyInputs  []string `json:"only_inputs,omitempty" doc:"It can do nothing but preview and deploy the one stack in stacks with these inputs set."`
+	ExpiresIn   string   `json:"expires_in,omitempty" doc:"90d unless set, and at most 366d."`
+	Principal   string   `json:"principal,omitempty" doc:"For an admin: whom it is for. The principal is made, or given the role, if need be."`
+	Service     bool     `json:"service,omitempty" doc:"The principal is not a person."`
+}
+
+// Token describes a token.
+type Token struct {
+	ID          string     `json:"id"`
+	Name        string     `json:"name"`
+	Principal   string     `json:"principal"`
+	Text        string     `json:"token,omitempty" doc:"Shown once, when it is made."`
+	Role        model.Role `json:"role,omitempty" doc:"The most that it can do. Absent when that is all that its principal can."`
+	Targets     []string   `json:"targets,omitempty"`
+	Stacks      []string   `json:"stacks,omitempty"`
+	Reveal      bool       `json:"reveal,omitempty"`
+	OnlyOutputs bool       `json:"only_outputs,omitempty"`
+	OnlyInputs  []string   `json:"only_inputs,omitempty"`
+	CreatedBy   string     `json:"created_by,omitempty"`
+	CreatedAt   time.Time  `json:"created_at"`
+	ExpiresAt   *time.Time `json:"expires_at"`
+}
+
+func showToken(t model.Token) Token {
+	var own model.Limit
+	if len(t.Limits) > 0 {
+		own = t.Limits[len(t.Limits)-1]
+	}
+	return Token{
+		ID: t.ID, Name: t.Name, Principal: t.Principal, Role: own.Role, Targets: own.Targets, Stacks: own.Stacks, Reveal: own.Reveal,
+		OnlyOutputs: own.OnlyOutputs, OnlyInputs: own.OnlyInputs, CreatedBy: t.CreatedBy, CreatedAt: t.CreatedAt, ExpiresAt: optional(t.ExpiresAt),
+	}
+}
+
+// CreateToken makes a token. One that a caller makes for itself never outdoes or outlives the token that asked for it.
+func (a Access) CreateToken(ctx context.Context, by Actor, request NewToken) (Token, error) {
+	const action = "token.create"
+	if err := a.requireBroad(ctx, by, action); err != nil {
+		return Token{}, err
+	}
+	token, limit, err := a.draftToken(ctx, by, request)
+	if err != nil {
+		return Token{}, err
+	}
+	var made Token
+	err = a.store.Write(ctx, func(tx *store.Tx) (err error) {
+		if by.caller.CanEverywhere(model.Admin) && !strings.HasPrefix(by.Name(), ciPrefix) {
+			err = a.equip(ctx, tx, by, model.Principal{Name: token.Principal, Service: request.Service}, limit.Grant)
+		} else {
+			token, err = inherit(by, token, request.Service)
+		}
+		if err == nil {
+			made, err = issue(ctx, tx, by, action, token)
+		}
+		return err
+	})
+	return made, a.refused(ctx, by, action, token.Principal, err)
+}
+
+func (a Access) draftToken(ctx context.Context, by Actor, request NewToken) (model.Token, model.Limit, error) {
+	var problems model.Problems
+	token := model.Token{Name: checkText(&problems, "body.name", request.Name, 100), Principal: by.Name()}
+	if token.Name == "" {
+		problems.Addf("body.name", "say what the token is for")
+	}
+	if request.Principal != "" && request.Principal != by.Name() {
+		token.Principal = checkPrincipalName(&problems, "body.principal", request.Principal)
+	}
+	life, err := typed.ParseDuration(cmp.Or(request.ExpiresIn, defaultTokenLife))
+	if err != nil {
+		problems.Addf("body.expires_in", "%v", err)
+	} else if life < time.Second || life > maxTokenLife {
+		problems.Addf("body.expires_in", "it must be from 1s to %s", typed.FormatDuration(maxTokenLife))
+	}
+	limit := model.Limit{OnlyOutputs: request.OnlyOutputs, OnlyInputs: request.OnlyInputs}
+	var implied model.Role
+	if len(limit.OnlyInputs) > 0 {
+		implied = model.Deployer
+	} else if limit.OnlyOutputs {
+		implied = model.Viewer
+	}
+	limit.Grant = a.checkGrant(&problems, "body", model.Grant{
+		Role: cmp.Or(model.Role(request.Role), implied), Targets: request.Targets, Stacks: request.Stacks, Reveal: request.Reveal,
+	})
+	if request.OnlyInputs != nil && implied != model.Deployer {
+		problems.Addf("body.only_inputs", "the list is empty; name an input or leave it out")
+	} else if implied != "" && problems == nil {
+		if err := a.narrowTo(ctx, by, &limit, implied, &problems); err != nil {
+			return token, limit, err
+		}
+	}
+	token.Limits, token.ExpiresAt = []model.Limit{limit}, time.Now().UTC().Add(life)
+	return token, limit, problems.Err()
+}
+
+// narrowTo binds a limit to the one stack that it names.
+func (a Access) narrowTo(ctx context.Context, by Actor, limit *model.Limit, implied model.Role, problems *model.Problems) error {
+	if limit.Role != implied || limit.OnlyOutputs && len(limit.OnlyInputs) > 0 {
+		problems.Addf("body.role", "only_outputs goes with viewer and only_inputs with deployer, and a token has one of them")
+	}
+	if len(limit.Stacks) != 1 || strings.Contains(limit.Stacks[0], "*") {
+		problems.Addf("body.stacks", "name exactly one stack")
+		return nil
+	}
+	stack, err := a.stackNamed(ctx, by, readStack, limit.Stacks[0])
+	if err != nil {
+		return err
+	}
+	program, err := a.programOf(stack)
+	if err != nil {
+		return err
+	}
+	limit.StackID, limit.Targets = stack.ID, []string{stack.Target}
+	if len(limit.OnlyInputs) > maxListed {
+		problems.Addf("body.only_inputs", "the limit is %d names", maxListed)
+		return nil
+	}
+	for _, path := range limit.OnlyInputs {
+		if name, _, _ := strings.Cut(path, "."); program.Schema().Properties[name] == nil {
+			problems.Addf("body.only_inputs", "%s has no input %s; %s", stack.Program, typed.Quote(name), typed.Suggest(name, program.Schema().Order))
+		}
+	}
+	return nil
+}
+
+// inherit limits a token that a caller without an admin's rights makes for itself.
+func inherit(by Actor, token model.Token, service bool) (model.Token, error) {
+	wanted := token.Limits[0].Grant
+	enough := func(g model.Grant) bool {
+		return g.Contains(model.Grant{Role: wanted.Role, Reveal: wanted.Reveal, Targets: g.Targets, Stacks: g.Stacks})
+	}
+	switch {
+	case token.Principal != by.Name() || service && !by.caller.Service:
+		return token, model.Errorf(CodeForbidden, "only an admin of all targets and stacks can make a token for another principal")
+	case strings.HasPrefix(by.Name(), ciPrefix):
+		return token, model.Errorf(CodeForbidden, "a CI job's OIDC token cannot be traded for a lasting one; use it as it is")
+	case !slices.ContainsFunc(by.caller.Grants, enough) || slices.ContainsFunc(by.caller.Limits, func(l model.Limit) bool { return !enough(l.Grant) }):
+		return token, model.Errorf(CodeForbidden, "a token cannot have more rights than %s has with this one; ask for less", by.Name())
+	case len(by.caller.Limits) >= maxTokenDepth:
+		return token, model.Errorf(CodeForbidden, "this token is the last of a chain of %d; make the new one with an earlier one", maxTokenDepth)
+	}
+	token.Limits = slices.Concat(by.caller.Limits, token.Limits)
+	if end := by.token.ExpiresAt; !by.token.Session && !end.IsZero() && end.Before(token.ExpiresAt) {
+		token.ExpiresAt = end
+	}
+	return token, nil
+}
+
+// equip makes sure that the principal of a token that an admin makes exists and has the token's role.
+func (a Access) equip(ctx context.Context, tx *store.Tx, by Actor, wanted model.Principal, grant model.Grant) error {
+	wanted.CreatedAt = time.Now().UTC()
+	principal, err := tx.LockPrincipal(ctx, wanted)
+	switch {
+	case err != nil:
+		return err
+	case principal.Disabled:
+		return model.Errorf(CodeConflict, "%s is disabled; enable it first", principal.Name)
+	case wanted.Service && !principal.Service:
+		return model.Errorf(CodeConflict, "%s is a person; name another principal for a service", principal.Name)
+	case slices.ContainsFunc(a.grantsOf(principal), func(g model.Grant) bool { return g.Contains(grant) }):
+		return nil
+	case len(principal.Grants) >= maxListed:
+		return model.Errorf(CodeConflict, "%s has %d grants, which is the limit; remove some", principal.Name, maxListed)
+	}
+	principal.Grants = append(principal.Grants, grant)
+	return errors.Join(tx.SavePrincipal(ctx, principal), tx.Audit(ctx, newEntry(by, "principal.update", principal.Name, "grants", asJSON(principal.Grants))))
+}
+
+func issue(ctx context.Context, tx *store.Tx, by Actor, action string, token model.Token) (Token, error) {
+	// Under the principal's row, so that a token cannot slip past its disabling.
+	if principal, err := tx.LockPrincipal(ctx, model.Principal{Name: token.Principal}); err != nil {
+		return Token{}, err
+	} else if principal.Disabled {
+		return Token{}, disabled(principal.Name)
+	}
+	text := "sy_" + rand.Text() + rand.Text()
+	token.ID, token.CreatedBy, token.CreatedAt = model.NewID(), by.Name(), time.Now().UTC()
+	if err := tx.SaveToken(ctx, token, hashToken(text)); err != nil {
+		return Token{}, err
+	}
+	held, err := tx.Tokens(ctx, token.Principal, "", maxTokens+1)
+	if err == nil && len(held) > maxTokens && !token.Session {
+		err = model.Errorf(CodeConflict, "%s has %d tokens, which is the limit; revoke some", token.Principal, maxTokens)
+	}
+	shown := showToken(token)
+	if err == nil {
+		err = tx.Audit(ctx, newEntry(by, action, token.Principal, "token", asJSON(shown)))
+	}
+	shown.Text = text
+	return shown, err
+}
+
+func asJSON(value any) string {
+	encoded, _ := json.Marshal(value) // plain data
+	return string(encoded)
+}
+
+// Tokens lists the caller's tokens, or for an admin everyone's.
+func (a Access) Tokens(ctx context.Context, by Actor, paging Paging) (Page[Token], error) {
+	if err := a.requireBroad(ctx, by, "token.read"); err != nil || by.Name() == "" {
+		return Page[Token]{}, err
+	}
+	whose := by.Name()
+	if by.caller.CanEverywhere(model.Admin) {
+		whose = ""
+	}
+	rows, err := a.store.Tokens(ctx, whose, paging.Cursor, paging.size()+1)
+	return paginate(paging, rows, func(t model.Token) string { return t.ID }, showToken), err
+}
+
+// RevokeToken ends a token: the one in use, one that was made with it, any of a signed-in person's own, or for an admin any.
+func (a Access) RevokeToken(ctx context.Context, by Actor, id string) error {
+	const action = "token.revoke"
+	token, err := a.store.Token(ctx, id)
+	if errors.Is(err, store.ErrNotFound) {
+		return model.Errorf(CodeNotFound, "there is no token %s; `stackyard tokens` lists them", typed.Quote(id))
+	} else if err != nil {
+		return err
+	}
+	descends := len(token.Limits) > len(by.caller.Limits) && asJSON(token.Limits[:len(by.caller.Limits)]) == asJSON(by.caller.Limits)
+	if mine := id == by.token.ID || token.Principal == by.Name() && (descends || len(by.caller.Limits) == 0); !mine {
+		if err := a.require(ctx, by, model.Admin, action, token.Principal); err != nil {
+			return err
+		}
+	}
+	if token.ExpiresAt.IsZero() {
+		return a.refused(ctx, by, action, token.Principal, model.Errorf(CodeConflict, "the first admin's token is a setting; change it or delete its file, and restart"))
+	}
+	return a.store.Write(ctx, func(tx *store.Tx) error {
+		return errors.Join(tx.DeleteToken(ctx, id), tx.Audit(ctx, newEntry(by, action, token.Principal, "token", id, "name", token.Name)))
+	})
+}
