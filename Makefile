@@ -11,7 +11,7 @@ export CGO_ENABLED := 0
 export GOMEMLIMIT ?= 3GiB
 export GOFLAGS := $(shell go env GOFLAGS) '-gcflags=github.com/pulumi/pulumi-gcp/...=-l -dwarf=false'
 
-.PHONY: build run test lint bench test-gcp install clean bin/stackyard
+.PHONY: build run test race lint bench test-gcp install clean bin/stackyard
 
 build: bin/pulumi bin/stackyard
 
@@ -25,7 +25,8 @@ bin/pulumi:
 	@mkdir -p bin
 	test '$(PULUMI)' -ef $@ || ln -sf "$$(cd "$$(dirname '$(PULUMI)')" && pwd)/$$(basename '$(PULUMI)')" $@
 else
-bin/pulumi: $(CLI_MODULE)/go.mod
+# A link that PULUMI= has made stays.
+bin/pulumi: $(shell test -L bin/pulumi || echo $(CLI_MODULE)/go.mod)
 	@echo 'Building the Pulumi CLI $(CLI_VERSION), which takes minutes the first time. To use your own: make PULUMI=/path/to/pulumi'
 	@rm -f $@
 	go -C $(CLI_MODULE) build -ldflags '-s -w -X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=$(CLI_VERSION)' \
@@ -39,6 +40,10 @@ run: build
 test: build
 	@.ci/skips
 	go test -count 1 -parallel 5 -timeout 25m ./...
+
+# It needs a C compiler. The service that most end-to-end tests start is the test binary itself, so it is checked too.
+race: build
+	CGO_ENABLED=1 go test -race -count 1 -timeout 60m ./config/... ./programs $$(go list ./stacks/... | grep -v -e conformance -e bench) $(ARGS)
 
 # The analysers hold the gcp SDK's syntax in memory. Under the compiler's limit they would only collect garbage.
 lint:

@@ -39,9 +39,10 @@ func (s *server) problem(ctx context.Context, err error) *huma.ErrorModel {
 }
 
 func writeProblem(w http.ResponseWriter, status int, detail string, problems ...stacks.Problem) {
-	if status == http.StatusUnauthorized {
+	switch status {
+	case http.StatusUnauthorized:
 		w.Header().Set("WWW-Authenticate", "Bearer")
-	} else if status == http.StatusTooManyRequests {
+	case http.StatusTooManyRequests:
 		w.Header().Set("Retry-After", "1")
 	}
 	w.Header().Set("Content-Type", "application/problem+json")

@@ -71,7 +71,7 @@ func (s *Schema) structure(raw any) any {
 		return raw
 	}
 	document, err := typed.ReadDocument(strings.NewReader(`{"value": ` + text + "}"))
-	if err != nil || len(document) != 1 || strings.Contains(text, referenceKey) {
+	if err != nil || len(document) != 1 {
 		return raw
 	}
 	return document["value"]
@@ -128,10 +128,7 @@ func (s *Schema) decodeMap(entries map[string]any, into reflect.Value, path stri
 
 func (s *Schema) decodeList(raw any, into reflect.Value, path string, report *Report) {
 	items, isList := raw.([]any)
-	if text, _ := raw.(string); strings.Contains(text, referenceKey) {
-		report.Errorf(path, "a reference cannot be inside text; give the list in a file")
-		return
-	} else if !isList {
+	if !isList {
 		items = []any{raw}
 	}
 	if len(items) > s.MaxItems {

@@ -10,7 +10,9 @@ type Prepared struct {
 	// Inputs are in their stored spelling, with every default written out. They hold secrets.
 	Inputs map[string]any
 	// Shown is Inputs with each secret replaced by Masked.
-	Shown    map[string]any
+	Shown map[string]any
+	// Pending are the paths of the references that were left out. With any, the inputs are not fully checked.
+	Pending  []string
 	Errors   []Problem
 	Warnings []Problem
 }
@@ -33,7 +35,7 @@ func (p *Program) Prepare(env Env, inputs map[string]any) (Prepared, error) {
 		p.validate(env, value, &report)
 		return nil
 	})
-	prepared := Prepared{Errors: report.errors, Warnings: report.warnings}
+	prepared := Prepared{Pending: report.pending, Errors: report.errors, Warnings: report.warnings}
 	if len(report.errors) > 0 {
 		return prepared, nil // a rule may well trip over an input that could not be read
 	}

@@ -40,6 +40,7 @@ type Schema struct {
 	Order      []string `json:"x-order,omitempty" doc:"The properties in the author's order."`
 	Advanced   bool     `json:"x-advanced,omitempty"`
 	Names      string   `json:"x-names,omitempty" doc:"The kind of identity, role or resource that the value names."`
+	Grants     bool     `json:"x-grants,omitempty" doc:"It decides what access is granted on what other inputs name."`
 	Protects   bool     `json:"x-protects,omitempty" doc:"While this input is true, the stack cannot be destroyed."`
 
 	goType     reflect.Type // without its pointer
@@ -165,6 +166,7 @@ func describeField(field reflect.StructField, depth int) (*Schema, error) {
 	}
 	s.index, s.Description = field.Index, field.Tag.Get("doc")
 	s.Advanced, s.Protects = field.Tag.Get("advanced") == "true", field.Tag.Get("protects") == "true"
+	s.Grants = field.Tag.Get("grants") == "true"
 	if s.Protects && (s.Type != "boolean" || depth > 0) {
 		return nil, errors.New("only a top-level bool can have the protects tag")
 	}

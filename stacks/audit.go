@@ -51,6 +51,12 @@ func newEntry(by Actor, action, subject string, details ...string) AuditEntry {
 	return entry
 }
 
+func refusalEntry(by Actor, action, subject string, refusal error) AuditEntry {
+	entry := newEntry(by, action, subject, "reason", refusal.Error())
+	entry.Outcome = "refused"
+	return entry
+}
+
 // audit records an act on the stack, in the transaction that does it.
 func (ch *change) audit(by Actor, action string, details ...string) error {
 	return ch.tx.Audit(ch.ctx, newEntry(by, action, ch.stack.Name, details...))
@@ -65,9 +71,7 @@ func (c *core) writeEntry(ctx context.Context, entry AuditEntry) error {
 // Call it outside any transaction, since the act's own has been rolled back.
 func (c *core) refused(ctx context.Context, by Actor, action, subject string, err error) error {
 	if code := model.CodeOf(err); code == CodeForbidden || code == CodeConflict {
-		entry := newEntry(by, action, subject, "reason", err.Error())
-		entry.Outcome = "refused"
-		if recordErr := c.writeEntry(context.WithoutCancel(ctx), entry); recordErr != nil {
+		if recordErr := c.writeEntry(context.WithoutCancel(ctx), refusalEntry(by, action, subject, err)); recordErr != nil {
 			c.log.Error("cannot record a refusal", "actor", by.Name(), "action", action, "error", recordErr)
 		}
 	}

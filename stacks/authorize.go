@@ -129,8 +129,8 @@ func checkDecider(by model.Caller, stack *model.Stack, run *model.Run, approving
 	switch {
 	case own && (!approving || model.Deployer.Includes(role)):
 		return nil
-	case own:
-		return model.Errorf(CodeForbidden, "%s requested run %s, so another person with the %s role must approve it", by.Name, run.ID, role)
+	case own || approving && role != model.Deployer && slices.Contains(run.CausedBy, by.Name):
+		return model.Errorf(CodeForbidden, "%s requested or caused run %s, so another person with the %s role must approve it", by.Name, run.ID, role)
 	case by.Service:
 		return model.Errorf(CodeForbidden, "only a person can decide on another's run, and %s is a service", by.Name)
 	case run.Trigger.Watched() && model.Deployer.Includes(role):

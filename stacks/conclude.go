@@ -51,7 +51,7 @@ func (e *execution) conclude(end verdict) error {
 		ch.stack.UpdatedAt = ch.now
 		ch.reconcile(run, model.LastPhase(events), state)
 		if run.Status == model.Succeeded && run.Kind == model.Up && asJSON(outputs) != asJSON(end.outputs) {
-			if err := ch.tellDependents(); err != nil {
+			if err := ch.tellDependents(run); err != nil {
 				return err
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"stackyard/config"
 	"stackyard/config/typed"
 	"stackyard/programs"
+	"stackyard/stacks/internal/gcptype"
 	"stackyard/stacks/internal/model"
 	"stackyard/stacks/internal/store"
 )
@@ -31,7 +32,9 @@ type job struct {
 	stored        model.Inputs
 	shown, masked map[string]any
 	// pending are references to outputs that do not exist yet. The checks that need their values have not been made.
-	pending  []model.Reference
+	pending []model.Reference
+	// rewired is set when it has a reference that the stack's accepted inputs lack.
+	rewired  bool
 	warnings []Problem
 	gate     model.Gate
 }
@@ -116,6 +119,9 @@ func (j *job) prepare(values map[string]any) (err error) {
 		}
 		return located
 	}
+	if len(result.Pending) > len(j.pending) {
+		result.Errors = append(result.Errors, programs.Problem{Message: "the key $from cannot be inside text or inside another stack's output; give the reference as a value of its own"})
+	}
 	if result.Errors != nil {
 		return locate(result.Errors).Err()
 	}
@@ -135,11 +141,19 @@ func (j *job) checkDestroy() error {
 	if input := j.protection(); input != "" {
 		return model.Errorf(CodeConflict, "stack %s is protected from deletion; set its input %s to false with an up, then destroy it", j.stack.Name, input)
 	}
-	applied := j.stack.Sealed.Inputs
-	public := maps.Clone(applied.Resolved)
-	maps.DeleteFunc(public, func(_ string, output model.Output) bool { return output.Secret })
-	j.masked = model.Inputs{Values: j.stack.ShownInputs, Resolved: public}.Plain()
+	j.masked = j.appliedMasked()
 	return j.checkRules()
+}
+
+// appliedMasked is the stack's own inputs, with the values that their references had and no secret.
+func (j *job) appliedMasked() map[string]any {
+	resolved := maps.Clone(j.stack.Sealed.Inputs.Resolved)
+	for text, output := range resolved {
+		if output.Secret {
+			resolved[text] = model.Output{Value: model.Masked}
+		}
+	}
+	return model.Inputs{Values: j.stack.ShownInputs, Resolved: resolved}.Plain()
 }
 
 // protection names the input that protects the stack's resources, or is "". An up that failed may not have lifted it.
@@ -194,9 +208,12 @@ func (j *job) checkAdoptions() error {
 }
 
 func (j *job) checkUnowned(resourceType, id string) error {
-	owners, err := j.db.Owners(j.ctx, j.stack.Placement.Scope(), resourceType, id)
+	owners, err := j.db.Owners(j.ctx, resourceType, id)
 	for _, owner := range owners {
-		if owner.ID != j.stack.ID {
+		// A bucket's id names no project, yet means the same bucket in all of them.
+		sameCloud := owner.Placement.Scope() == j.stack.Placement.Scope() ||
+			owner.Placement.Mode == j.stack.Placement.Mode && (resourceType == gcptype.Bucket || strings.HasPrefix(id, "projects/"))
+		if sameCloud && owner.ID != j.stack.ID {
 			return model.Errorf(CodeConflict, "%s belongs to stack %s, so it cannot be adopted; give this stack's resource another name", id, owner.Name)
 		}
 	}

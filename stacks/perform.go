@@ -92,8 +92,8 @@ func (e *execution) review(work *job) (end verdict, proceed bool) {
 		difference := e.run.Binding.Difference(binding)
 		return stale(difference), difference == ""
 	}
-	// A borrowed name waits even if it changes nothing yet, since once applied it is no longer questioned.
-	waits := work.gate.Role == model.Admin || work.gate.Role != "" && model.AnyChange(steps)
+	// A borrowed name or a new reference waits even if it changes nothing yet, since once applied it is no longer questioned.
+	waits := work.gate.Role == model.Admin || work.gate.Role == model.Approver && work.rewired || work.gate.Role != "" && model.AnyChange(steps)
 	return verdict{status: model.AwaitingApproval, binding: binding}, !waits
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"stackyard/config"
 	"stackyard/config/typed"
 	"stackyard/stacks/internal/model"
 	"stackyard/stacks/internal/store"
@@ -124,7 +125,9 @@ func (a Access) ChangePrincipal(ctx context.Context, by Actor, name string, chan
 		return Principal{}, err
 	}
 	var problems model.Problems
-	if _, err := a.store.Principal(ctx, name); err != nil {
+	if slices.ContainsFunc(a.settings.CI, func(rule config.CI) bool { return name == ciPrefix+rule.Name }) {
+		change.Service = new(true)
+	} else if _, err := a.store.Principal(ctx, name); err != nil {
 		name = checkPrincipalName(&problems, "path.name", name)
 	}
 	if change.Grants != nil && len(*change.Grants) > maxListed {

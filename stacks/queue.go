@@ -35,8 +35,9 @@ func (purgeJob) InsertOpts() river.InsertOpts { return river.InsertOpts{Queue: c
 
 // followJob tells a stack that the outputs of one that it reads have changed.
 type followJob struct {
-	SourceID    string `json:"source_id"`
-	DependentID string `json:"dependent_id"`
+	SourceID    string   `json:"source_id"`
+	DependentID string   `json:"dependent_id"`
+	CausedBy    []string `json:"caused_by"`
 }
 
 func (followJob) Kind() string { return "follow" }

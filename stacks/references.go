@@ -57,13 +57,14 @@ func (j *job) lookUp(values map[string]any) (map[string]model.Output, error) {
 	}
 	for _, reference := range references {
 		output, known, err := j.follow(reference)
-		if model.CodeOf(err) == CodeInvalid {
+		switch {
+		case model.CodeOf(err) == CodeInvalid:
 			problems.Addf("body.inputs."+reference.At.String(), "%v", err)
-		} else if err != nil {
+		case err != nil:
 			return nil, err
-		} else if known {
+		case known:
 			resolved[reference.Text] = output
-		} else {
+		default:
 			j.pending = append(j.pending, reference)
 		}
 	}
@@ -78,17 +79,19 @@ func (j *job) follow(reference model.Reference) (output model.Output, known bool
 		return invalid(`write a reference like {"$from": "stack.output"}, with no other key`)
 	}
 	source, err := j.db.StackNamed(j.ctx, reference.Stack)
-	if reference.Stack == j.stack.Name {
+	switch {
+	case reference.Stack == j.stack.Name:
 		return invalid("a stack cannot read its own output: %s -> %[1]s", j.stack.Name)
-	} else if errors.Is(err, store.ErrNotFound) {
+	case errors.Is(err, store.ErrNotFound):
 		return invalid("there is no stack %s; create it first", typed.Quote(reference.Stack))
-	} else if err != nil {
+	case err != nil:
 		return output, false, err
 	}
 	// Whoever first deployed a reference had the rights to. Those who leave it as it is need none.
 	accepted := j.stack.InputsAccepted && slices.ContainsFunc(model.References(j.stack.Sealed.Inputs.Values), func(old model.Reference) bool {
 		return old.Text == reference.Text && slices.Equal(old.At, reference.At)
 	})
+	j.rewired = j.rewired || !accepted
 	if !accepted && !j.by.Can(view, source) {
 		return output, false, model.Errorf(CodeForbidden, "%s reads %s, and %s may not read that stack; ask an admin", reference.At, typed.Quote(reference.Text), j.by.Name)
 	}
@@ -185,7 +188,7 @@ func (ch *change) bindSources() error {
 		}
 		// The source has moved on since the run started. The run applies what it planned, and another follows.
 		if len(changedReferences(ch.stack.Sealed.Inputs, source)) > 0 {
-			if _, err := ch.queue.InsertTx(ch.ctx, ch.tx.SQL, followJob{source.ID, ch.stack.ID}, nil); err != nil {
+			if _, err := ch.queue.InsertTx(ch.ctx, ch.tx.SQL, followJob{source.ID, ch.stack.ID, source.OutputsChangedBy}, nil); err != nil {
 				return err
 			}
 		}
@@ -213,11 +216,12 @@ func checkNoDependents(ctx context.Context, db store.Queries, stack *model.Stack
 	return model.Errorf(CodeConflict, "the outputs of stack %s are read by %s; %s those first, or deploy them without the reference", stack.Name, strings.Join(names, ", "), remedy)
 }
 
-// tellDependents queues a job for each stack that reads this one, whose outputs have changed.
-func (ch *change) tellDependents() error {
+// tellDependents queues a job for each stack that reads this one, whose outputs the run has changed.
+func (ch *change) tellDependents(run *model.Run) error {
+	ch.stack.OutputsChangedBy = union(run.CausedBy, []string{run.Requester})
 	dependents, err := ch.tx.Dependents(ch.ctx, ch.stack.ID)
 	for _, dependent := range dependents {
-		if _, err := ch.queue.InsertTx(ch.ctx, ch.tx.SQL, followJob{ch.stack.ID, dependent.ID}, nil); err != nil {
+		if _, err := ch.queue.InsertTx(ch.ctx, ch.tx.SQL, followJob{ch.stack.ID, dependent.ID, ch.stack.OutputsChangedBy}, nil); err != nil {
 			return err
 		}
 	}
@@ -233,14 +237,18 @@ func (c *core) followSource(ctx context.Context, job followJob) error {
 		}
 		changed := changedReferences(ch.stack.Sealed.Inputs, source)
 		others := slices.DeleteFunc(ch.stack.ChangedReferences, func(text string) bool { return strings.HasPrefix(text, source.Name+".") })
-		ch.stack.ChangedReferences = slices.Compact(slices.Sorted(slices.Values(append(others, changed...))))
+		ch.stack.ChangedReferences = union(others, changed)
 		if len(changed) == 0 || !ch.stack.AutoUpdate {
 			return nil
 		}
-		return ch.startOwn(&model.Run{Kind: model.Up, Trigger: model.TriggerDependency})
+		return ch.startOwn(&model.Run{Kind: model.Up, Trigger: model.TriggerDependency, CausedBy: job.CausedBy})
 	})
 	if model.CodeOf(err) == CodeNotFound || errors.Is(err, store.ErrNotFound) {
 		return nil
 	}
 	return err
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }

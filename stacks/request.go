@@ -166,7 +166,7 @@ func (ch *change) auditStart(by Actor, run *model.Run) error {
 	if len(run.Adopt) > 0 {
 		adopt = asJSON(run.Adopt)
 	}
-	return ch.audit(by, startRun.name, "run", run.ID, "kind", string(run.Kind), "trigger", string(run.Trigger), "adopt", adopt,
+	return ch.audit(by, startRun.name, "run", run.ID, "kind", string(run.Kind), "trigger", string(run.Trigger), "adopt", adopt, "caused_by", strings.Join(run.CausedBy, ", "),
 		"inputs", strings.Join(slices.Sorted(maps.Keys(run.Sealed.Patch.Values)), ", "), "rollback_to", run.RollbackTo)
 }
 
@@ -181,8 +181,10 @@ func (ch *change) startOwn(run *model.Run) error {
 		switch {
 		case earlier.Trigger != run.Trigger || earlier.Kind != run.Kind:
 		case earlier.Status == model.Queued && !earlier.Approved():
-			return nil
+			earlier.CausedBy = union(earlier.CausedBy, run.CausedBy)
+			return ch.tx.SaveRun(ch.ctx, earlier)
 		case earlier.Status == model.AwaitingApproval:
+			run.CausedBy = union(earlier.CausedBy, run.CausedBy)
 			if err := errors.Join(earlier.Move(model.Superseded, ch.now), ch.announce(earlier)); err != nil {
 				return err
 			}
@@ -191,9 +193,8 @@ func (ch *change) startOwn(run *model.Run) error {
 	run.ID, run.Status, run.Requester = model.NewID(), model.Queued, systemName
 	if err = ch.enqueue(run); model.CodeOf(err) != "" {
 		run.Status, run.FinishedAt, run.Failure = model.Failed, ch.now, failureOf(err)
-		err = ch.append(run)
-	}
-	if err != nil {
+		return errors.Join(ch.append(run), ch.tx.Audit(ch.ctx, refusalEntry(system, startRun.name, ch.stack.Name, err)))
+	} else if err != nil {
 		return err
 	}
 	return ch.auditStart(system, run)
@@ -245,11 +246,12 @@ func (ch *change) takeInputsOfRollback(run *model.Run) error {
 		return err
 	}
 	var problems model.Problems
-	if err != nil || earlier.StackID != ch.stack.ID {
+	switch {
+	case err != nil || earlier.StackID != ch.stack.ID:
 		problems.Addf("body.rollback_to", "stack %s has no run %s; `stackyard runs %[1]s` lists them", ch.stack.Name, typed.Quote(run.RollbackTo))
-	} else if earlier.Kind != model.Up || earlier.Status != model.Succeeded {
+	case earlier.Kind != model.Up || earlier.Status != model.Succeeded:
 		problems.Addf("body.rollback_to", "run %s is not a successful up (its kind is %s and it is %s); choose one that is", earlier.ID, earlier.Kind, earlier.Status)
-	} else {
+	default:
 		run.Sealed.Patch, run.ReplaceInputs = earlier.Sealed.Inputs, true
 	}
 	return problems.Err()

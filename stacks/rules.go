@@ -9,6 +9,7 @@ import (
 	"stackyard/stacks/internal/gcptype"
 	"stackyard/stacks/internal/model"
 	"stackyard/stacks/internal/policy"
+	"stackyard/stacks/internal/property"
 )
 
 // checkRules applies the target's rules that need no plan. It refuses the job, or raises its gate.
@@ -69,10 +70,7 @@ func (j *job) checkBorrowing() (err error) {
 	if j.by.Can(govern, j.stack) {
 		return nil
 	}
-	accepted := map[string]bool{}
-	if j.stack.InputsAccepted {
-		model.Walk(j.stack.Sealed.Inputs.Plain(), func(at model.Place, value any) { accepted[fmt.Sprint(at, "=", value)] = true })
-	}
+	accepted := j.acceptedNames()
 	model.Walk(j.masked, func(at model.Place, value any) {
 		text, _ := value.(string)
 		schema := schemaAt(j.program.Schema(), at)
@@ -80,31 +78,51 @@ func (j *job) checkBorrowing() (err error) {
 		if err != nil || schema == nil || slices.Contains([]string{"", "member", "network"}, schema.Names) || text == "" {
 			return
 		}
-		if accepted[fmt.Sprint(at, "=", text)] || model.MatchesAny(j.target.Allow[schema.Names], text) {
+		if accepted[inContext(j.masked, at, text)] || model.MatchesAny(j.target.Allow[schema.Names], text) {
 			return
 		}
 		var own bool
 		if own, err = j.mayDeployOwnerOf(schema.Names, text); !own {
-			j.require(model.Admin, fmt.Sprintf("%s names the %s %s, which is neither on the target's allow-list nor from a stack that %s may deploy",
+			j.require(model.Admin, fmt.Sprintf("%s names the %s %s, which is neither on the target's allow-list nor from a stack on it that %s may deploy",
 				at, schema.Names, typed.Quote(text), j.by.Name))
 		}
 	})
 	return err
 }
 
+// acceptedNames are the values that an earlier up applied, which whoever had the right has agreed to.
+func (j *job) acceptedNames() map[string]bool {
+	accepted, applied := map[string]bool{}, j.appliedMasked()
+	for name, input := range j.program.Schema().Properties {
+		if !j.stack.InputsAccepted || input.Grants && asJSON(applied[name]) != asJSON(j.masked[name]) {
+			return nil
+		}
+	}
+	model.Walk(applied, func(at model.Place, value any) { accepted[inContext(applied, at, value)] = true })
+	return accepted
+}
+
+// inContext identifies a value by its place and by the whole list item that holds it, whose other
+// fields say how it is used: read-only or not, and for which member.
+func inContext(inputs map[string]any, at model.Place, value any) string {
+	var item, current any = nil, inputs
+	for _, element := range at {
+		current = property.Path{element}.In(current)
+		if _, inList := element.(int); inList {
+			item = current
+		}
+	}
+	return asJSON([]any{at, value, item})
+}
+
+// mayDeployOwnerOf counts only stacks of the same target, or a dev run could reach past prod's approval and policy.
 func (j *job) mayDeployOwnerOf(kind, value string) (bool, error) {
 	token, project, id, ok := gcptype.Named(kind, value, j.target.Project)
-	if !ok {
+	if !ok || project != j.target.Project || j.by.Name == systemName { // the service's own runs have no rights to lend
 		return false, nil
 	}
-	owners, err := j.db.Owners(j.ctx, model.Placement{Mode: j.target.Mode, Project: project}.Scope(), token, id)
-	return slices.ContainsFunc(owners, func(owner *model.Stack) bool {
-		// The service's own runs have no rights to lend. They may only follow a stack that this one already reads.
-		if j.by.Name == systemName {
-			return slices.Contains(sourceNames(j.stack), owner.Name)
-		}
-		return j.by.Can(deploy, owner)
-	}), err
+	owners, err := j.db.Owners(j.ctx, token, id)
+	return slices.ContainsFunc(owners, func(owner *model.Stack) bool { return owner.Target == j.stack.Target && j.by.Can(deploy, owner) }), err
 }
 
 // needsPlan says whether an up or a destroy must be planned before it may apply.

@@ -43,7 +43,7 @@ func (a Access) FinishSignIn(ctx context.Context, ticket, state, code string) (T
 	}
 	actor, err := a.admit(ctx, a.asPrincipal(person))
 	if err != nil {
-		return Token{}, a.refused(ctx, Actor{caller: model.Caller{Name: person.Email}}, "session.start", person.Email, err)
+		return Token{}, err
 	}
 	var session Token
 	err = a.store.Write(ctx, func(tx *store.Tx) (err error) {
@@ -86,7 +86,10 @@ func (c *core) fromCI(ctx context.Context, token string) (Actor, error) {
 }
 
 // admit records what an issuer has just said of someone, and returns their rights. Nobody has a role by default.
-func (c *core) admit(ctx context.Context, vouched model.Principal) (Actor, error) {
+func (c *core) admit(ctx context.Context, vouched model.Principal) (_ Actor, err error) {
+	defer func() {
+		err = c.refused(ctx, Actor{caller: model.Caller{Name: vouched.Name}}, "session.start", vouched.Name, err)
+	}()
 	stored, err := c.store.Principal(ctx, vouched.Name)
 	known := err == nil
 	if !known && !errors.Is(err, store.ErrNotFound) {

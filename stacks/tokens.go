@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -173,8 +174,11 @@ func inherit(by Actor, token model.Token, service bool) (model.Token, error) {
 		return token, model.Errorf(CodeForbidden, "this token is the last of a chain of %d; make the new one with an earlier one", maxTokenDepth)
 	}
 	token.Limits = slices.Concat(by.caller.Limits, token.Limits)
-	if end := by.token.ExpiresAt; !by.token.Session && !end.IsZero() && end.Before(token.ExpiresAt) {
-		token.ExpiresAt = end
+	if end := by.token.ExpiresAt; !by.token.Session && !end.IsZero() {
+		token.Ancestors = append(slices.Clone(by.token.Ancestors), by.token.ID)
+		if end.Before(token.ExpiresAt) {
+			token.ExpiresAt = end
+		}
 	}
 	return token, nil
 }
@@ -241,7 +245,7 @@ func (a Access) Tokens(ctx context.Context, by Actor, paging Paging) (Page[Token
 	return paginate(paging, rows, func(t model.Token) string { return t.ID }, showToken), err
 }
 
-// RevokeToken ends a token: the one in use, one that was made with it, any of a signed-in person's own, or for an admin any.
+// RevokeToken ends a token and those made with it. That can be the one in use, one that was made with it, any of a signed-in person's own, or for an admin any.
 func (a Access) RevokeToken(ctx context.Context, by Actor, id string) error {
 	const action = "token.revoke"
 	token, err := a.store.Token(ctx, id)
@@ -250,7 +254,7 @@ func (a Access) RevokeToken(ctx context.Context, by Actor, id string) error {
 	} else if err != nil {
 		return err
 	}
-	descends := len(token.Limits) > len(by.caller.Limits) && asJSON(token.Limits[:len(by.caller.Limits)]) == asJSON(by.caller.Limits)
+	descends := slices.Contains(token.Ancestors, by.token.ID)
 	if mine := id == by.token.ID || token.Principal == by.Name() && (descends || len(by.caller.Limits) == 0); !mine {
 		if err := a.require(ctx, by, model.Admin, action, token.Principal); err != nil {
 			return err
@@ -260,6 +264,13 @@ func (a Access) RevokeToken(ctx context.Context, by Actor, id string) error {
 		return a.refused(ctx, by, action, token.Principal, model.Errorf(CodeConflict, "the first admin's token is a setting; change it or delete its file, and restart"))
 	}
 	return a.store.Write(ctx, func(tx *store.Tx) error {
-		return errors.Join(tx.DeleteToken(ctx, id), tx.Audit(ctx, newEntry(by, action, token.Principal, "token", id, "name", token.Name)))
+		_, err := tx.LockPrincipal(ctx, model.Principal{Name: token.Principal})
+		held, listErr := tx.Tokens(ctx, token.Principal, "", math.MaxInt32)
+		for _, other := range held {
+			if other.ID == id || slices.Contains(other.Ancestors, id) {
+				err = errors.Join(err, tx.DeleteToken(ctx, other.ID), tx.Audit(ctx, newEntry(by, action, token.Principal, "token", other.ID, "name", other.Name)))
+			}
+		}
+		return errors.Join(err, listErr)
 	})
 }

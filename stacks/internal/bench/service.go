@@ -95,7 +95,7 @@ func (s *service) run(stack, kind string, revision int) (stacks.Run, error) {
 		run, err = call[stacks.Run](s, "GET /runs/"+run.ID+"?wait=1m", nil)
 	}
 	if err == nil && run.Status != "succeeded" {
-		err = fmt.Errorf("%s of %s ended %s: %v", kind, stack, run.Status, run.Error)
+		err = fmt.Errorf("%s of %s ended %s: %w", kind, stack, run.Status, run.Error)
 	}
 	return run, err
 }

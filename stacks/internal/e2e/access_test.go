@@ -156,8 +156,10 @@ func TestTokensNeverOutdoTheirPrincipal(t *testing.T) {
 		ada.url, child.url = n.url, n.url
 		equal(t, "a run whose requester has lost the role", n.await(queued, model.Failed).Error.Reason, "denied")
 
+		grandchild := child.as("", object{"role": "viewer"})
 		n.expectCLI("tokens revoke "+get[stacks.Principal](child, "/me").Token.ID, 0)
 		child.expect(401, "GET /stacks", nil, "revoked")
+		grandchild.expect(401, "GET /stacks", nil, "revoked")
 		n.expectCLI("principals disable ada@exmaple.com", 2, "no principal")
 		n.expectCLI("principals disable ada@example.com", 0, "disabled", "team-a-web")
 		n.expectCLI("principals enable ada@example.com", 0)

@@ -23,7 +23,7 @@ func TestBadInputNamesTheFieldAndStoresNothing(t *testing.T) {
 			{422, "POST /stacks", `{"name": "Bad_Name", "program": "widget", "target": "sandbx", "inputs": {"sise": 1, "size": 0, "class": "hot"}}`,
 				[]string{"body.name", `did you mean \"sandbox\"?`, "body.inputs.sise", `did you mean \"size\"?`, "at least 1", "STANDARD, NEARLINE"}},
 			{422, "POST /stacks", `{"name": "a", "program": "widgt"}`, []string{"body.program", `did you mean \"widget\"?`}},
-			{422, "POST /stacks", `{"nmae": "a", "program": "widget"}`, []string{`"location":"body.name"`, `did you mean \"name\"?`}},
+			{422, "POST /stacks", `{"namw": "a", "program": "widget"}`, []string{`"location":"body.name"`, `did you mean \"name\"?`}},
 			{422, "POST /stacks", `{"name": "a", "program": "widget", "owner": "a\u0000b", "labels": {"a b": "c"}}`, []string{"body.owner", "body.labels"}},
 			{422, "POST /stacks", `{"name": "a", "program": "widget", "inputs": [1]}`, []string{"body.inputs"}},
 			{422, "POST /stacks", `{"name": "a", "program": "widget", "inputs": {"note": "a\u0000"}}`, []string{"body.inputs.note", "NUL"}},
@@ -38,6 +38,7 @@ func TestBadInputNamesTheFieldAndStoresNothing(t *testing.T) {
 			{422, "POST /stacks/web/runs", `{"kind": "drift", "inputs": {"size": 2}, "review": true}`, []string{"body.inputs", "body.review"}},
 			{422, "POST /stacks/web/runs", `{"kind": "up", "inputs": {"size": 1.5}}`, []string{"body.inputs.size", "whole number"}},
 			{422, "POST /stacks/web/runs", `{"kind": "up", "inputs": {"protectd": null}}`, []string{`did you mean \"protected\"?`}},
+			{422, "POST /stacks/web/runs", `{"kind": "up", "inputs": {"env": "{\"\\u0024from\": \"a.b\"}"}}`, []string{"cannot be inside text"}},
 			{422, "POST /tokens", `{"name": " ", "role": "boss", "targets": ["x"], "stacks": ["A%"], "expires_in": "9y", "principal": "ci:x"}`,
 				[]string{"body.name", "body.role", "body.targets", "body.stacks", "body.expires_in", "body.principal"}},
 			{422, "POST /tokens", `{"name": "a", "stacks": ["web"], "only_inputs": ["sise"]}`, []string{`did you mean \"size\"?`}},
@@ -92,7 +93,7 @@ func TestInputsWorkAsPeopleTypeThem(t *testing.T) {
 	n.expectCLI(`create flags -p widget --set env.A=b=c --set env.a\.b=1.10 --set size=5 --set-file note=`+writeFile(t, "note", "x\n"), 0)
 	inputs := n.stack("flags").Inputs
 	equal(t, "flags", []any{inputs["env"], inputs["size"], inputs["note"]}, []any{object{"A": "b=c", "a.b": "1.10"}, 5, "x\n"})
-	n.expectCLI("create x -p widget --set clas=x", 2, `clas: unknown input; did you mean "class"?`)
+	n.expectCLI("create x -p widget --set clasz=x", 2, `clasz: unknown input; did you mean "class"?`)
 	n.expectCLI("create x -p widget --set size", 2, "key=value")
 	n.expectCLI("create x --progam widget", 2, `did you mean "--program"?`)
 	n.expectCLI("create x -p widget -f "+writeFile(t, "inputs", "size: 1\nsize: 2\n"), 2, "line 2 repeats")

@@ -79,6 +79,9 @@ func newNode(t testing.TB, flags ...string) *node {
 			_ = syscall.Kill(pid, syscall.SIGKILL)
 		}
 		eventually(t, "the node's processes to end", func() bool { return len(n.processes()) == 0 })
+		if strings.Contains(n.output.String(), "DATA RACE") {
+			t.Error("the service has a data race")
+		}
 		if text := routineLine.ReplaceAllString(n.output.String(), ""); t.Failed() && text != "" {
 			t.Log("the service's log:\n" + text)
 		}

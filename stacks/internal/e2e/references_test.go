@@ -143,3 +143,16 @@ func TestGuideFromDevToProd(t *testing.T) {
 	contains(t, asJSON(n.cloud("shop-backup")), get[string](n.caller, "/stacks/shop-gke/outputs/id"))
 	contains(t, asJSON(n.cloud("shop-gke")), get[string](n.caller, "/stacks/shop-net/outputs/subnet"))
 }
+
+func TestApproverCannotChangeProdAloneThroughAReference(t *testing.T) {
+	t.Parallel()
+	n := startNode(t, withConfig(t, twoTargets)...)
+	ada := n.as("ada", object{"role": "approver"})
+	ada.deploy("dev", object{"note": "same"})
+	ada.expect(201, "POST /stacks", object{"name": "web", "program": "widget", "target": "prod", "auto_update": true, "inputs": object{"env": object{"A": "same"}}})
+	n.approve(ada.run("web", object{"kind": "up"}, model.AwaitingApproval), model.Succeeded)
+	rewiring := ada.run("web", object{"kind": "up", "inputs": object{"env": object{"A": from("dev.note")}}}, model.AwaitingApproval)
+	equal(t, "its plan", n.approve(rewiring, model.Succeeded).Changes, object{"same": 1})
+	ada.up("dev", object{"note": "other"})
+	ada.expect(403, "POST /runs/"+n.awaitRun("web", 3, model.AwaitingApproval).ID+"/approve", nil, "requested or caused")
+}

@@ -19,7 +19,7 @@ func startBuilt(t *testing.T, settings string, flags ...string) *node {
 
 func TestDeployerCannotBorrow(t *testing.T) {
 	t.Parallel()
-	n := startBuilt(t, blocks(t, "docs/access.md", "No borrowing", "yaml")[0])
+	n := startBuilt(t, blocks(t, "docs/access.md", "No borrowing", "yaml")[0]+"  - {name: sandbox, mode: sandbox, allow: {role: [roles/logging.logWriter], secret: [shared-*]}}\n")
 	ada := n.as("ada", object{"role": "deployer", "stacks": []string{"team-a-*"}})
 	ada.create("team-a-key", "secret", object{"value": "ours"})
 	n.create("team-b-key", "secret", object{"value": "theirs"})
@@ -56,14 +56,32 @@ func TestDeployerCannotBorrow(t *testing.T) {
 		ada.expect(403, "POST /stacks/team-a-data/runs", object{"kind": kind, "adopt": object{"bucket": "team-b-data"}}, "only an admin can adopt")
 	}
 
+	ada.expect(201, "POST /stacks", object{"name": "team-a-elsewhere", "program": "cloud-run-job", "target": "dev",
+		"inputs": object{"image": "job", "secret_env": mount("team-a-key")["secret_env"]}}, "would need an admin's approval")
+
 	// Borrowing at creation is no way around it.
-	ada.create("team-a-thief", "cloud-run-job", object{"image": "job", "secret_env": mount("team-b-key")["secret_env"]})
+	volume := func(readOnly bool) []object {
+		return []object{{"name": "b", "path": "/b", "bucket": "team-b-data", "read_only": readOnly}}
+	}
+	ada.create("team-a-thief", "cloud-run-job", object{"image": "job", "volumes": volume(true), "secret_env": mount("team-b-key")["secret_env"], "skip_grants": true})
 	run := ada.run("team-a-thief", object{"kind": "up"}, model.AwaitingApproval)
 	ada.expect(403, "POST /runs/"+run.ID+"/approve", nil)
 	n.as("grace", object{"role": "approver"}).expect(403, "POST /runs/"+run.ID+"/approve", nil, "admin role")
 	equal(t, "the cloud before an admin approves", len(n.cloud("team-a-thief")), 0)
 	n.approve(run, model.Succeeded)
 	ada.up("team-a-thief", object{"image": "job:v2"})
+	for _, wider := range []object{{"volumes": volume(false)}, {"skip_grants": false}} {
+		contains(t, asJSON(ada.queue("team-a-thief", object{"kind": "up", "inputs": wider}).Approval), `"admin"`)
+	}
+
+	// Nor does the service's own run borrow on her behalf.
+	ada.create("team-a-pointer", "bucket", object{"name": "team-a-key"})
+	ada.up("team-a-pointer", nil)
+	ada.expect(200, "PATCH /stacks/team-a-job", object{"auto_update": true})
+	ada.up("team-a-job", mount(from("team-a-pointer.name")))
+	next := list[stacks.Run](ada, "/stacks/team-a-job/runs")[0].Number + 1
+	ada.up("team-a-pointer", object{"name": "team-b-other"})
+	equal(t, "who is needed", ada.awaitRun("team-a-job", next, model.AwaitingApproval).Approval.Role, "admin")
 }
 
 func TestExamplePolicies(t *testing.T) {
@@ -78,6 +96,9 @@ func TestExamplePolicies(t *testing.T) {
 	} {
 		n.expect(403, "POST /stacks", object{"name": "web", "program": "cloud-run-service", "inputs": inputs}, "denied by policy "+rule)
 	}
+	n.expect(403, "POST /stacks", object{"name": "web", "program": "bucket", "inputs": object{"location": "US"}}, "allowed-regions")
+	n.expect(403, "POST /stacks", object{"name": "web", "program": "secret", "inputs": object{"value": "x", "regions": "us-east1"}}, "allowed-regions")
+	n.create("logs", "bucket", object{"location": "europe-west4"})
 	n.create("web", "cloud-run-service", object{"image": image, "region": "europe-west1"})
 	n.create("train", "cloud-run-job", object{"image": image, "region": "europe-west1", "gpu": "nvidia-l4"})
 	contains(t, asJSON(n.queue("train", object{"kind": "up", "inputs": object{"tasks": 3}}).Approval), "approver", "gpu-cap")

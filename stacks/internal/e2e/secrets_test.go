@@ -57,7 +57,7 @@ func TestSecretInputAppearsNowhere(t *testing.T) {
 	n.run("web", object{"kind": "refresh"}, model.Succeeded)
 
 	for _, body := range []string{
-		`{"kind": "up", "inputs": {"token": "` + marker + `"}, "reveiw": true}`,
+		`{"kind": "up", "inputs": {"token": "` + marker + `"}, "reviex": true}`,
 		`{"inputs": {"token": "` + marker + `"}}`,
 		`{"kind": "up", "inputs": {"token": ["` + marker + `"]}}`,
 		`{"kind": "up", "inputs": {"token": ` + marker + `}}`,

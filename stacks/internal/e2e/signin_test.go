@@ -176,6 +176,7 @@ func TestTokensOfIAPAndCI(t *testing.T) {
 
 	github := object{"aud": "https://stackyard.invalid", "repository": "Acme/Shop", "repository_id": "4711", "ref": "refs/heads/main"}
 	google := object{"aud": "https://stackyard.invalid", "email": "build@acme-dev.iam.gserviceaccount.com", "email_verified": true}
+	n.expect(200, "PATCH /principals/ci:builds", object{"disabled": false}, `"service":true`)
 	job := caller{t, n.url, i.sign(github)}
 	job.expect(201, "POST /stacks", object{"name": "shop", "program": "widget", "target": "prod"}, `"owner":"ci:shop"`)
 	job.expect(403, "POST /stacks", object{"name": "other", "program": "widget", "target": "prod"})

@@ -94,11 +94,11 @@ func managed(metadata apitype.StepEventMetadata) bool {
 func (t *translator) step(metadata apitype.StepEventMetadata, status model.StepStatus) {
 	step := model.Step{Op: model.Op(metadata.Op), URN: metadata.URN, Type: metadata.Type, Status: status, Properties: []model.Property{}}
 	// A plan shows a replacement as one step, and an apply as its two halves.
-	halves := []model.Op{model.OpCreateReplacement, model.OpDeleteReplaced}
+	shown := []model.Op{model.OpCreateReplacement, model.OpDeleteReplaced}
 	if t.action.previews() {
-		halves = []model.Op{model.OpReplace}
+		shown = []model.Op{model.OpReplace}
 	}
-	shown := append(halves, model.OpSame, model.OpCreate, model.OpUpdate, model.OpDelete, model.OpImport)
+	shown = append(shown, model.OpSame, model.OpCreate, model.OpUpdate, model.OpDelete, model.OpImport)
 	if !managed(metadata) || !slices.Contains(shown, step.Op) || step.Op == model.OpSame && status == model.StepStarted {
 		return
 	}

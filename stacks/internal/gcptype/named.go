@@ -5,6 +5,9 @@ import (
 	"strings"
 )
 
+// Bucket is the one type whose names are global.
+const Bucket = "gcp:storage/bucket:Bucket"
+
 var (
 	accountAddress = regexp.MustCompile(`^[^@/]+@([^.]+)\.iam\.gserviceaccount\.com$`)
 	connectionName = regexp.MustCompile(`^(.+):[^:]+:([^:]+)$`)
@@ -24,7 +27,7 @@ func Named(kind, value, project string) (token, inProject, id string, ok bool) {
 	case kind == "role":
 	case kind == "bucket":
 		bucket, _, _ := strings.Cut(strings.TrimPrefix(value, "gs://"), "/")
-		return "gcp:storage/bucket:Bucket", project, bucket, true
+		return Bucket, project, bucket, true
 	case kind == "service-account" && account != nil:
 		return "", account[1], "projects/" + account[1] + "/serviceAccounts/" + value, true
 	case kind == "database" && database != nil:

@@ -114,6 +114,8 @@ type Token struct {
 	Principal string `json:"principal"`
 	// Limits are its own, last, and those of the tokens that it was made with.
 	Limits []Limit `json:"limits,omitempty"`
+	// Ancestors are the ids of the tokens that it was made with, other than a session's. Revoking one revokes it.
+	Ancestors []string `json:"ancestors,omitempty"`
 	// Session marks the token of a sign-in.
 	Session   bool      `json:"session,omitempty"`
 	CreatedBy string    `json:"created_by,omitempty"`

@@ -105,6 +105,8 @@ type Run struct {
 	Status    Status  `json:"status"`
 	Trigger   Trigger `json:"trigger"`
 	Requester string  `json:"requester"`
+	// CausedBy are the principals whose changes made the service start this run. They count as its requesters.
+	CausedBy []string `json:"caused_by,omitempty"`
 	// Limits are those of the requester's token. Its principal's rights are looked up again when the run starts.
 	Limits []Limit `json:"limits,omitempty"`
 

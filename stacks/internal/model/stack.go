@@ -51,6 +51,8 @@ type Stack struct {
 	AutoUpdate bool `json:"auto_update,omitempty"`
 	// ChangedReferences are those whose values differ from the ones last applied.
 	ChangedReferences []string `json:"changed_references,omitempty"`
+	// OutputsChangedBy are the principals behind the last change of its outputs.
+	OutputsChangedBy []string `json:"outputs_changed_by,omitempty"`
 	// InputsAccepted is set once an up has begun with Sealed.Inputs, which means that they passed every check.
 	InputsAccepted bool `json:"inputs_accepted,omitempty"`
 

@@ -107,10 +107,10 @@ func (tx *Tx) IndexResource(ctx context.Context, s *model.Stack, resourceType, c
 	return err
 }
 
-// Owners lists the stacks whose state holds a cloud resource. An empty type matches all.
-func (q Queries) Owners(ctx context.Context, scope, resourceType, cloudID string) ([]*model.Stack, error) {
+// Owners lists the stacks whose state holds a resource with this id, in any project. An empty type matches all.
+func (q Queries) Owners(ctx context.Context, resourceType, cloudID string) ([]*model.Stack, error) {
 	return all(ctx, q, q.scanStack, selectStack+` WHERE id IN (
-		SELECT stack_id FROM resources WHERE scope = $1 AND cloud_id = $2 AND (type = $3 OR $3 = '')) ORDER BY name`, scope, cloudID, resourceType)
+		SELECT stack_id FROM resources WHERE cloud_id = $1 AND (type = $2 OR $2 = '')) ORDER BY name`, cloudID, resourceType)
 }
 
 // visibleTo keeps the stacks that one of the caller's grants and each of its limits cover.

@@ -62,7 +62,7 @@ CREATE TABLE resources (
     cloud_id TEXT NOT NULL
 );
 CREATE INDEX resources_by_stack ON resources (stack_id);
-CREATE INDEX resources_by_cloud_id ON resources (scope, cloud_id);
+CREATE INDEX resources_by_cloud_id ON resources (cloud_id);
 
 CREATE TABLE runs (
     id              TEXT PRIMARY KEY,
