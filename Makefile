@@ -37,9 +37,10 @@ run: build
 	@exec bin/stackyard serve $(ARGS)
 
 # Suites whose server or tool is absent are skipped; .ci/skips lists them.
+# One package at a time, since each of the large ones keeps every core busy with Pulumi.
 test: build
 	@.ci/skips
-	go test -count 1 -parallel 5 -timeout 25m ./...
+	go test -count 1 -p 1 -parallel 4 -timeout 40m ./...
 
 # It needs a C compiler. The service that most end-to-end tests start is the test binary itself, so it is checked too.
 race: build

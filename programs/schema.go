@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"stackyard/config/typed"
 )
@@ -99,7 +100,7 @@ func (s *Schema) describeString(tag reflect.StructTag) (err error) {
 		s.Enum = strings.Split(enum, ",")
 	}
 	if s.Pattern != "" {
-		if s.pattern, err = regexp.Compile(s.Pattern); err != nil {
+		if s.pattern, err = compilePattern(s.Pattern); err != nil {
 			return err
 		}
 	}
@@ -195,3 +196,18 @@ func limitTag(tag reflect.StructTag, name string, fallback int) (int, error) {
 }
 
 func (s *Schema) requires(name string) bool { return slices.Contains(s.Required, name) }
+
+// patterns holds each compiled pattern once. Programs share many, and every runner defines them all as it starts.
+var patterns sync.Map
+
+func compilePattern(text string) (*regexp.Regexp, error) {
+	known, _ := patterns.Load(text)
+	if pattern, ok := known.(*regexp.Regexp); ok {
+		return pattern, nil
+	}
+	pattern, err := regexp.Compile(text)
+	if err == nil {
+		patterns.Store(text, pattern)
+	}
+	return pattern, err
+}

@@ -144,6 +144,7 @@ var refusals = map[string][]rule{
 		{`access: [{user: a@example.com, group: b@example.com, role: view}]`, "access[0]", "user and group"},
 		{`access: [{user: a@example.com}]`, "access[0]", "role and custom_role"},
 		{`clusters: [m, projects/acme-prod/locations/global/memberships/m]`, "clusters[1]", "twice"},
+		{`clusters: [projects/other/locations/global/memberships/m]`, "clusters[0]", "fleet of other"},
 	},
 	"saas-runtime": {
 		{release + `rollout: {unit_filter: "unit.labels.tier =="}`, "rollout.unit_filter", "not valid CEL at column 20"},

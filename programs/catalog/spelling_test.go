@@ -26,7 +26,7 @@ var spellings = []spelling{
 	{"gke-fleet", `logs: COPY, upgrades: {soak: 1 week}`, `logs: copy, upgrades: {soak: 7d}`},
 	{"gke-fleet-member", cluster + `access: {user: Ada@Example.com, role: ADMIN}, config_sync: {git: {repository: r}, overrides: {deployment: otel_collector, containers: {name: c, memory_limit: 1 GiB}}}`,
 		cluster + `access: [{user: ada@example.com, role: admin}], config_sync: {git: {repository: r}, overrides: [{deployment: otel-collector, namespace: config-management-monitoring, containers: [{name: c, memory_limit: 1Gi}]}]}`},
-	{"gke-fleet-team", `namespaces: Shop, clusters: //gkehub.googleapis.com/projects/p/locations/global/memberships/m`, `namespaces: [shop], clusters: [projects/p/locations/global/memberships/m]`},
+	{"gke-fleet-team", `namespaces: Shop, clusters: //gkehub.googleapis.com/projects/123/locations/global/memberships/m`, `namespaces: [shop], clusters: [projects/123/locations/global/memberships/m]`},
 	{"saas-runtime", release + `location: Europe-West1, rollout: {strategy: ALL_AT_ONCE}`, release + `location: europe-west1, regions: [europe-west1], rollout: {strategy: all-at-once}`},
 	{"network", `firewall: {name: Web, protocol: TCP, ranges: 203.0.113.7, ports: [443, 80 - 81]}`, `firewall: [{name: web, ranges: [203.0.113.7/32], ports: ["443", 80-81]}]`},
 	{"wire-group", `type: BOX_AND_CROSS, enabled: "off"`, `type: box-and-cross, enabled: false`},

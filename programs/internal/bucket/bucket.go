@@ -28,7 +28,7 @@ type inputs struct {
 	Retention          programs.Duration `json:"retention" advanced:"true" doc:"No object can be deleted or overwritten until it is this old."`
 	SoftDelete         programs.Duration `json:"soft_delete" default:"7d" advanced:"true" doc:"How long a deleted object can be restored: 7d to 90d, or 0 for not at all."`
 	CORSOrigins        []string          `json:"cors_origins" advanced:"true" pattern:"^(\\*|https?://[^/\\s]+)$" hint:"write it like https://example.com, with no path" doc:"Web origins whose scripts may read objects."`
-	EncryptionKey      cloud.Key         `json:"encryption_key" names:"key" advanced:"true" doc:"A Cloud KMS key, in the same location, that encrypts new objects."`
+	EncryptionKey      cloud.Key         `json:"encryption_key" names:"key" advanced:"true" doc:"A Cloud KMS key, in the same location, that encrypts new objects. Changing or removing it revokes the old key, so first rewrite the objects under it or grant it elsewhere."`
 }
 
 type rule struct {

@@ -117,7 +117,7 @@ func ServiceAgent(ctx *pulumi.Context, env programs.Env, domain string) (pulumi.
 // A project's stacks share the agent, so a plain binding would be shared too, and the first
 // destroy would lock the others out of their data. A condition that always holds, titled
 // after the stack, gives each stack a binding of its own.
-func GrantKey(ctx *pulumi.Context, env programs.Env, key Key, agent pulumi.String) (pulumi.Resource, error) {
+func GrantKey(ctx *pulumi.Context, env programs.Env, key Key, agent pulumi.String, options ...pulumi.ResourceOption) (pulumi.Resource, error) {
 	return kms.NewCryptoKeyIAMMember(ctx, "encryption-key", &kms.CryptoKeyIAMMemberArgs{
 		CryptoKeyId: pulumi.String(key),
 		Role:        pulumi.String("roles/cloudkms.cryptoKeyEncrypterDecrypter"),
@@ -126,11 +126,11 @@ func GrantKey(ctx *pulumi.Context, env programs.Env, key Key, agent pulumi.Strin
 			Title:      pulumi.String("stackyard-" + env.Stack),
 			Expression: pulumi.String(`request.time > timestamp("2000-01-01T00:00:00Z")`),
 		},
-	})
+	}, options...)
 }
 
 // GrantKeyToService is GrantKey for the service whose agent is in `domain`. It returns what to wait for, which is nothing without a key.
-func GrantKeyToService(ctx *pulumi.Context, env programs.Env, key Key, domain string) ([]pulumi.Resource, error) {
+func GrantKeyToService(ctx *pulumi.Context, env programs.Env, key Key, domain string, options ...pulumi.ResourceOption) ([]pulumi.Resource, error) {
 	if key == "" {
 		return nil, nil
 	}
@@ -138,6 +138,6 @@ func GrantKeyToService(ctx *pulumi.Context, env programs.Env, key Key, domain st
 	if err != nil {
 		return nil, err
 	}
-	grant, err := GrantKey(ctx, env, key, agent)
+	grant, err := GrantKey(ctx, env, key, agent, options...)
 	return []pulumi.Resource{grant}, err
 }

@@ -38,6 +38,9 @@ func (Cron) Normalize(text string) (string, error) {
 	if len(fields) != 5 || strings.ContainsAny(text, "=?") {
 		return "", fmt.Errorf(`%s is not a schedule; give minute, hour, day, month and weekday, like "0 3 * * *"`, typed.Quote(text))
 	}
+	if strings.Contains(fields[4], "-7/") {
+		return "", fmt.Errorf("%s steps through a range that ends in 7; list the days instead, like 1,3,5,0", typed.Quote(text))
+	}
 	fields[4] = sundayAsSeven.Replace(fields[4])
 	text = strings.Join(fields, " ")
 	schedule, err := cronParser.Parse(text)

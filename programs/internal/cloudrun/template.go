@@ -39,6 +39,9 @@ func (w *Workload) containers() []container {
 	for _, sidecar := range w.Sidecars {
 		spec := sidecar.spec(string(sidecar.Name))
 		spec.VolumeMounts = w.mounts(func(name cloud.Name) bool { return slices.Contains(sidecar.Mounts, name) })
+		if slices.Contains(sidecar.Mounts, sqlVolume) {
+			spec.VolumeMounts = append(spec.VolumeMounts, mount{Name: sqlVolume, MountPath: sqlDirectory})
+		}
 		all = append(all, spec)
 	}
 	return all

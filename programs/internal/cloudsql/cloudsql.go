@@ -19,7 +19,7 @@ type inputs struct {
 	Tier               string            `json:"tier" default:"db-g1-small" pattern:"^db-[-a-zA-Z0-9]+$" hint:"write it like db-g1-small, db-custom-2-7680 or db-perf-optimized-N-2" doc:"The machine: db-f1-micro, db-g1-small, db-custom-CPUS-MEGABYTES, or db-perf-optimized-N-CPUS for the Enterprise Plus edition."`
 	Region             cloud.Region      `json:"region" doc:"Where it runs. The default is the target's region."`
 	Database           string            `json:"database" default:"app" pattern:"^[A-Za-z_][-\\w]{0,62}$" hint:"use up to 63 letters, digits, underscores and hyphens" doc:"The database to create. Changing it makes a new one and leaves the old one on the server."`
-	User               string            `json:"user" default:"app" pattern:"^[A-Za-z_][-\\w]{0,31}$" hint:"use up to 32 letters, digits, underscores and hyphens" doc:"The user to create. Its password is generated."`
+	User               string            `json:"user" default:"app" pattern:"^[A-Za-z_][-\\w]{0,31}$" hint:"use up to 32 letters, digits, underscores and hyphens" doc:"The user to create. Its password is generated. Changing the name leaves the old user, with its password, on the server; drop it by hand."`
 	HighAvailability   bool              `json:"high_availability" doc:"Keep a standby in a second zone, at twice the price. It needs backups."`
 	DeletionProtection bool              `json:"deletion_protection" default:"true" protects:"true" doc:"Refuse to destroy or replace the server, here or in the console, while this is true."`
 	Network            cloud.Network     `json:"network" names:"network" advanced:"true" doc:"Give it a private address in this network, and no public one. The network needs private_service_range."`
@@ -27,7 +27,7 @@ type inputs struct {
 	Backups            int               `json:"backups" default:"7" min:"0" max:"365" advanced:"true" doc:"How many daily backups to keep; 0 takes none. With two or more, it can also be restored to a point in time."`
 	BackupStart        cloud.Clock       `json:"backup_start" default:"03:00" advanced:"true" doc:"When the daily backup may start, in UTC."`
 	Flags              map[string]string `json:"flags" advanced:"true" doc:"Server settings, such as max_connections. Some restart the server."`
-	PasswordGeneration int               `json:"password_generation" default:"1" min:"1" advanced:"true" doc:"Raise this to give the user a new password. The old one stops working at once."`
+	PasswordGeneration int               `json:"password_generation" default:"1" min:"1" advanced:"true" doc:"Raise this to give the user a new password. That user's old one stops working at once."`
 	Name               cloud.Name        `json:"name" advanced:"true" doc:"The server's name. The default is the stack's name."`
 }
 

@@ -50,7 +50,7 @@ access: [{group: shop@example.com, role: edit}]`),
 name: payments
 namespaces: [payments, payments-batch]
 namespace_labels: {cost-center: payments}
-clusters: [main, projects/acme-prod/locations/europe-west4/memberships/europe]
+clusters: [main, projects/123456789012/locations/europe-west4/memberships/europe]
 access:
   - {user: ada@example.com, role: admin}
   - {group: oncall@example.com, custom_role: pod-debugger}
@@ -69,6 +69,12 @@ func membershipKey(env programs.Env, m Membership) string {
 
 func validateTeam(env programs.Env, in *teamInputs, report *programs.Report) {
 	cloud.Distinct(report, "clusters", "", in.Clusters, func(m Membership) string { return membershipKey(env, m) })
+	for i, m := range in.Clusters {
+		// Google writes a membership's project as its number, which cannot be checked here.
+		if project := cloud.Segment(m.path(env), "projects"); project != env.Project && strings.Trim(project, "0123456789") != "" {
+			report.Errorf(cloud.Item("clusters", i), "it is in the fleet of %s, and a team can use only this project's; name a membership of %s", project, env.Project)
+		}
+	}
 	for i, namespace := range in.Namespaces {
 		if name := string(namespace); name == "default" || strings.HasPrefix(name, "kube-") || strings.HasPrefix(name, "gke-") || strings.HasPrefix(name, "config-management-") {
 			report.Warnf(cloud.Item("namespaces", i), "Google is likely to refuse %s, as a namespace of the system", name)

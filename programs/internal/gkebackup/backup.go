@@ -120,7 +120,8 @@ func (a application) args() gkebackup.BackupPlanBackupConfigSelectedApplications
 
 // newBackupPlan declares the plan and its grants, and returns its path.
 func newBackupPlan(ctx *pulumi.Context, env programs.Env, in *inputs) (pulumi.IDOutput, error) {
-	keyGrant, err := cloud.GrantKeyToService(ctx, env, in.EncryptionKey, "gcp-sa-gkebackup")
+	// Backups that are kept still need their key.
+	keyGrant, err := cloud.GrantKeyToService(ctx, env, in.EncryptionKey, "gcp-sa-gkebackup", pulumi.RetainOnDelete(in.KeepOnDestroy))
 	if err != nil {
 		return pulumi.IDOutput{}, err
 	}

@@ -28,7 +28,7 @@ type inputs struct {
 	DeleteLockDays    int                    `json:"delete_lock_days" min:"0" max:"90" advanced:"true" doc:"Days for which nobody can delete a new backup."`
 	LockRetention     bool                   `json:"lock_retention" advanced:"true" doc:"Fix retain_days and delete_lock_days for good. This cannot be undone."`
 	Permissive        bool                   `json:"permissive" advanced:"true" doc:"Back up even resources that would need extra work to restore."`
-	EncryptionKey     cloud.Key              `json:"encryption_key" names:"key" advanced:"true" doc:"A Cloud KMS key, in the same region, that encrypts the backed-up configuration."`
+	EncryptionKey     cloud.Key              `json:"encryption_key" names:"key" advanced:"true" doc:"A Cloud KMS key, in the same region, that encrypts the backed-up configuration. Changing or removing it revokes the old key, which earlier backups need."`
 	IAMMembers        []iamMember            `json:"iam_members" advanced:"true" doc:"Roles to grant on the backup plan."`
 	KeepOnDestroy     bool                   `json:"keep_on_destroy" advanced:"true" doc:"Let a destroy leave the plans and their backups in Google Cloud. Set paused too, or backups go on."`
 }

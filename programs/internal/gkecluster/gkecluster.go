@@ -18,7 +18,7 @@ type inputs struct {
 	DeletionProtection bool          `json:"deletion_protection" default:"true" protects:"true" doc:"Refuse to destroy or replace the cluster while this is true."`
 	Name               cloud.Name    `json:"name" maxlen:"40" advanced:"true" doc:"The cluster's name. The default is the stack's name."`
 	PrivateNodes       bool          `json:"private_nodes" default:"true" advanced:"true" doc:"Give nodes no public addresses. They then need NAT to pull images from outside Google."`
-	AuthorizedNetworks []cloud.CIDR  `json:"authorized_networks" maxitems:"50" advanced:"true" doc:"The only outside ranges that may reach the Kubernetes API. Unset allows any, after signing in."`
+	AuthorizedNetworks []cloud.CIDR  `json:"authorized_networks" maxitems:"50" advanced:"true" doc:"The only outside ranges that may reach the Kubernetes API. Unset allows any, after signing in. Google keeps the last list if you empty it; set 0.0.0.0/0 instead."`
 	PodsRange          cloud.Name    `json:"pods_range" advanced:"true" doc:"The name of the subnet's secondary range for pods. Unset lets GKE add one."`
 	MaintenanceStart   cloud.Clock   `json:"maintenance_start" advanced:"true" doc:"When the daily four-hour window for upgrades opens, in UTC, such as 03:00."`
 	ServiceAccount     cloud.Account `json:"service_account" names:"service-account" advanced:"true" doc:"The account that nodes run as. By default the stack makes one with only the role that GKE needs."`

@@ -28,7 +28,7 @@ type subnet struct {
 	Name      cloud.Name   `json:"name" required:"true" doc:"The subnet's name, which is put after the network's."`
 	CIDR      cloud.CIDR   `json:"cidr" required:"true" doc:"Its range, such as 10.0.0.0/20. Widening it is safe; any other change replaces the subnet."`
 	Region    cloud.Region `json:"region" doc:"Its region. The default is the target's."`
-	Secondary []secondary  `json:"secondary_ranges" maxitems:"100" doc:"More ranges, such as one for a cluster's pods."`
+	Secondary []secondary  `json:"secondary_ranges" maxitems:"100" doc:"More ranges, such as one for a cluster's pods. Google keeps the last one if you empty the list."`
 	FlowLogs  bool         `json:"flow_logs" doc:"Log a sample of its connections."`
 }
 

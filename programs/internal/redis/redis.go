@@ -82,11 +82,15 @@ func run(ctx *pulumi.Context, env programs.Env, in *inputs) (pulumi.Map, error) 
 	if period, on := snapshotPeriods[in.Snapshots]; on {
 		persistence = redis.InstancePersistenceConfigArgs{PersistenceMode: pulumi.String("RDB"), RdbSnapshotPeriod: pulumi.String(period)}
 	}
+	replicas := "READ_REPLICAS_DISABLED" // left out, Google would keep those that it has
+	if in.ReadReplicas > 0 {
+		replicas = "READ_REPLICAS_ENABLED"
+	}
 	instance, err := redis.NewInstance(ctx, "instance", &redis.InstanceArgs{
 		Name: pulumi.String(in.Name), Region: pulumi.String(in.Region), MemorySizeGb: pulumi.Int(in.MemoryGB),
 		RedisVersion:          pulumi.String("REDIS_" + strings.ToUpper(strings.ReplaceAll(in.Version, ".", "_"))),
 		Tier:                  cloud.When(in.HighAvailability, "STANDARD_HA"),
-		ReadReplicasMode:      cloud.When(in.ReadReplicas > 0, "READ_REPLICAS_ENABLED"),
+		ReadReplicasMode:      pulumi.String(replicas),
 		ReplicaCount:          cloud.Number(in.ReadReplicas),
 		AuthorizedNetwork:     cloud.Text(in.Network.Path(env.Project)),
 		ConnectMode:           cloud.When(in.PrivateServiceAccess, "PRIVATE_SERVICE_ACCESS"),

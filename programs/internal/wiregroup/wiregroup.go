@@ -91,6 +91,13 @@ func connectionPath(env programs.Env, connection string) string {
 }
 
 func (in *inputs) checkEndpoints(env programs.Env, report *programs.Report) {
+	if len(in.Endpoints) == 0 && report.Valid("endpoints") {
+		if in.FaultResponse == "disable-port" {
+			report.Errorf("fault_response", "disable-port needs port mode, which is set on the endpoints; add them, with vlan_tags [-1]")
+		} else if len(in.VLANTags) > 0 {
+			report.Warnf("vlan_tags", "they do nothing without endpoints")
+		}
+	}
 	if len(in.Endpoints) == 1 {
 		report.Errorf("endpoints", "a wire has two ends; add the other site")
 	}

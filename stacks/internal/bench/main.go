@@ -10,11 +10,13 @@ import (
 	"runtime"
 	"slices"
 	"time"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/config"
 )
 
 const (
 	program = "cloud-run-service"
-	samples = 11
+	samples = 7
 )
 
 func inputs(revision int) map[string]any {
@@ -58,12 +60,12 @@ func compareOperations(ctx context.Context, ours *service, theirs *textbook) err
 	if err := errors.Join(ours.create("one"), ours.operate(ctx, "one", "up", 0), theirs.operate(ctx, "one", "up", 0)); err != nil {
 		return err
 	}
-	fmt.Printf("%-8s %10s %10s %6s %7s   (medians of %d)\n", "", "textbook", "stackyard", "ratio", "target", samples)
+	fmt.Printf("%-8s %10s %10s %6s %7s %10s %6s   (medians of %d)\n", "", "textbook", "stackyard", "ratio", "target", "one CLI", "ratio", samples)
 	for _, row := range []struct {
 		kind   string
 		target float64
 	}{{"up", 0.28}, {"preview", 0.50}, {"drift", 0.50}} {
-		var times [2][]time.Duration
+		var times [3][]time.Duration
 		for sample := 1; sample <= samples; sample++ {
 			for i, who := range []contender{theirs, ours} {
 				started := time.Now()
@@ -72,10 +74,15 @@ func compareOperations(ctx context.Context, ours *service, theirs *textbook) err
 				}
 				times[i] = append(times[i], time.Since(started))
 			}
+			times[2] = append(times[2], theirs.cli.operation)
 		}
-		textbook, stackyard := median(times[0]), median(times[1])
-		fmt.Printf("%-8s %7d ms %7d ms %6.2f %7.2f\n", row.kind, textbook.Milliseconds(), stackyard.Milliseconds(), float64(stackyard)/float64(textbook), row.target)
+		textbook, stackyard, alone := median(times[0]), median(times[1]), median(times[2])
+		fmt.Printf("%-8s %7d ms %7d ms %6.2f %7.2f %7d ms %6.2f\n", row.kind, textbook.Milliseconds(), stackyard.Milliseconds(),
+			float64(stackyard)/float64(textbook), row.target, alone.Milliseconds(), float64(alone)/float64(textbook))
 	}
+	started := time.Now()
+	config.NewSymmetricCrypterFromPassphrase("passphrase", []byte("the salt"))
+	fmt.Printf("\nPulumi's key derivation, once in every operation: %d ms\n", time.Since(started).Milliseconds())
 	return nil
 }
 

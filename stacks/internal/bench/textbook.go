@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/auto"
 	"github.com/pulumi/pulumi/sdk/v3/go/auto/optpreview"
@@ -28,6 +30,21 @@ type textbook struct {
 	program   *programs.Program
 	variables map[string]string
 	stop      func()
+	// cli is that of the last call to operate.
+	cli *timedCLI
+}
+
+// timedCLI is the stock command. It notes how long the operation's own process took, which is the least that any host can take.
+type timedCLI struct {
+	auto.PulumiCommand
+	operation time.Duration
+}
+
+func (c *timedCLI) Run(ctx context.Context, dir string, stdin io.Reader, stdout, stderr []io.Writer, env []string, args ...string) (string, string, int, error) {
+	if slices.Contains([]string{"up", "preview", "refresh"}, args[0]) {
+		defer func(started time.Time) { c.operation = time.Since(started) }(time.Now())
+	}
+	return c.PulumiCommand.Run(ctx, dir, stdin, stdout, stderr, env, args...)
 }
 
 func newTextbook(ctx context.Context, dir string) (*textbook, error) {
@@ -70,13 +87,18 @@ func (t *textbook) operate(ctx context.Context, name, kind string, revision int)
 	if err := errors.Join(err, os.MkdirAll(workDir, 0o700)); err != nil {
 		return err
 	}
+	stock, err := auto.NewPulumiCommand(nil) // as every new workspace does
+	if err != nil {
+		return err
+	}
+	t.cli = &timedCLI{PulumiCommand: stock}
 	stack, err := auto.UpsertStackInlineSource(ctx, name, program, func(ctx *pulumi.Context) error {
 		outputs, err := t.program.Run(ctx, env, prepared.Inputs)
 		for key, output := range outputs {
 			ctx.Export(key, output)
 		}
 		return err
-	}, auto.WorkDir(workDir), auto.EnvVars(t.variables))
+	}, auto.Pulumi(t.cli), auto.WorkDir(workDir), auto.EnvVars(t.variables))
 	if err != nil {
 		return err
 	}

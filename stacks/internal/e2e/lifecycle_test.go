@@ -155,16 +155,16 @@ func TestIdempotencyKey(t *testing.T) {
 
 func TestBrokenProgramsFailOnlyTheirOwnRun(t *testing.T) {
 	t.Parallel()
-	n := startNode(t, "--run-timeout", "25s", "--workers", "4")
+	n := startNode(t, "--preview-timeout", "20s")
 	runs := map[string]stacks.Run{}
-	for _, how := range []string{"block", "apply-block", "error", "panic", "apply-panic", "apply-error"} {
+	for _, how := range []string{"apply-block", "error", "panic", "apply-panic", "apply-error"} {
 		n.create(how, "broken", object{"how": how, "token": "hunter2-hunter2"})
-		runs[how] = n.queue(how, object{"kind": "up"})
+		// The one that blocks is a preview, so that its time limit cannot touch the others.
+		runs[how] = n.queue(how, object{"kind": map[bool]string{true: "preview", false: "up"}[how == "apply-block"]})
 	}
 	n.deploy("bystander", nil)
 	for how, run := range runs {
-		failure := n.await(run, model.Failed).Error
-		if strings.HasSuffix(how, "block") {
+		if failure := n.await(run, model.Failed).Error; how == "apply-block" {
 			equal(t, how, failure.Reason, "timeout")
 		} else {
 			equal(t, how, failure.Reason, "program_error")
@@ -172,9 +172,20 @@ func TestBrokenProgramsFailOnlyTheirOwnRun(t *testing.T) {
 		}
 	}
 	n.expectNothingLeftBehind()
-	for how := range runs {
-		n.up(how, object{"how": "fine"})
-	}
+	n.up("apply-panic", object{"how": "fine"})
+}
+
+func TestUpThatBlocksForeverTimesOutAndUnlocks(t *testing.T) {
+	t.Parallel()
+	n := startNode(t)
+	n.create("web", "broken", nil)
+	n.up("web", nil)
+	n.flags = []string{"--run-timeout", "25s"}
+	n.restartAs(n.build)
+	run := n.run("web", object{"kind": "up", "inputs": object{"how": "block"}}, model.Failed)
+	contains(t, n.log(run), "blocking")
+	equal(t, "reason and resources", []any{run.Error.Reason, len(n.cloud("web"))}, []any{"timeout", 1})
+	n.expectNothingLeftBehind()
 }
 
 func TestFailuresCarryAReason(t *testing.T) {

@@ -28,10 +28,7 @@ func Lookup(token string) (Type, bool) {
 // It is "" for an unknown type, and when the server chooses part of the id.
 func ImportID(token, project string, properties map[string]any) string {
 	t := types[token]
-	if t.ImportID == "" {
-		t.ImportID = t.ID
-	}
-	id, complete := Expand(t.ImportID, func(name string) (string, bool) {
+	id, complete := t.ExpandImportID(func(name string) (string, bool) {
 		if text, ok := Property(properties, name); ok {
 			return text, true
 		}
@@ -42,6 +39,21 @@ func ImportID(token, project string, properties map[string]any) string {
 	}
 	return id
 }
+
+// ExpandImportID is Expand for the import id, which leaves out an absent optional part with its separator.
+func (t Type) ExpandImportID(lookup func(name string) (string, bool)) (string, bool) {
+	if t.ImportID == "" {
+		return Expand(t.ID, lookup)
+	}
+	return Expand(optionalPart.ReplaceAllStringFunc(t.ImportID, func(part string) string {
+		if _, found := lookup(optionalPart.FindStringSubmatch(part)[1]); !found {
+			return ""
+		}
+		return part
+	}), lookup)
+}
+
+var optionalPart = regexp.MustCompile(`[ /]\{([\w.]+)=\}`)
 
 // Property returns the string or number at a dotted path.
 func Property(properties map[string]any, name string) (string, bool) {

@@ -65,7 +65,7 @@ var types = map[string]Type{
 	"gcp:storage/bucketIAMMember:BucketIAMMember":    member("b/{bucket}"),
 	"gcp:sql/databaseInstance:DatabaseInstance":      {ID: "{name}", ImportID: inProject + "instances/{name}", HoldsData: true},
 	"gcp:sql/database:Database":                      {ID: inProject + "instances/{instance}/databases/{name}", HoldsData: true},
-	"gcp:sql/user:User":                              {ID: "{name}/{host=}/{instance}", ImportID: "{project}/{instance}/{name}"},
+	"gcp:sql/user:User":                              {ID: "{name}/{host=}/{instance}", ImportID: "{project}/{instance}/{host=}/{name}"},
 	"gcp:redis/instance:Instance":                    {ID: inProject + "locations/{region}/instances/{name}", HoldsData: true},
 	"gcp:bigquery/dataset:Dataset":                   {ID: inProject + "datasets/{datasetId}", HoldsData: true},
 	"gcp:bigquery/datasetIamMember:DatasetIamMember": member(inProject + "datasets/{datasetId}"),
@@ -87,6 +87,6 @@ var types = map[string]Type{
 
 	"gcp:serviceaccount/account:Account":     {ID: inProject + "serviceAccounts/{accountId}@{project}.iam.gserviceaccount.com"},
 	"gcp:serviceaccount/iAMMember:IAMMember": member("{serviceAccountId}"),
-	"gcp:projects/iAMMember:IAMMember":       member("{project}"),
+	"gcp:projects/iAMMember:IAMMember":       {ID: "{project}/{role}/{member}", ImportID: "{project} {role} {member} {condition.title=}"},
 	"gcp:projects/service:Service":           {ID: "{project}/{service}"},
 }

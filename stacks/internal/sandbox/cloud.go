@@ -72,7 +72,7 @@ func (p Project) Create(ctx context.Context, token, name string, inputs map[stri
 		}
 		sum := sha256.Sum256([]byte(resource.ID))
 		values["#id"], values["#hash"] = resource.ID, hex.EncodeToString(sum[:5])
-		resource.ImportID, _ = gcptype.Expand(facts.ImportID, lookup)
+		resource.ImportID, _ = facts.ExpandImportID(lookup)
 		resource.Properties = p.settle(behaviour, inputs, expandAll(behaviour.Outputs, lookup))
 		for _, entry := range audit {
 			entry.Details["id"] = resource.ID
