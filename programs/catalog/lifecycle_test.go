@@ -110,3 +110,14 @@ func TestOnGoogleCloud(t *testing.T) {
 		})
 	}
 }
+
+func TestKeptBackupsKeepTheirKey(t *testing.T) {
+	t.Parallel()
+	stack := programtest.New(t, programNamed(t, "gke-backup"), read(t, cluster+
+		`keep_on_destroy: true, encryption_key: projects/acme-prod/locations/us-central1/keyRings/ring/cryptoKeys/key`))
+	stack.Up(nil)
+	stack.Destroy()
+	if left := stack.Resources(); !slices.ContainsFunc(left, func(r stacks.SandboxResource) bool { return strings.HasSuffix(r.Type, ":CryptoKeyIAMMember") }) {
+		t.Errorf("the destroy revoked the key, and left only %v", left)
+	}
+}

@@ -40,6 +40,7 @@ var refusals = map[string][]rule{
 		{image + `tasks: 2, parallelism: 3`, "parallelism", "more than tasks"},
 		{image + `schedule: "0 3 * *"`, "schedule", "minute, hour"},
 		{image + `schedule: "0 0 30 2 *"`, "schedule", "never comes"},
+		{image + `schedule: "0 3 * * 1-7/2"`, "schedule", "list the days"},
 		{image + `schedule: "0 3 * * *", time_zone: Paris`, "time_zone", "Europe/Paris"},
 		{image + `region: us-central1-a`, "region", "use its region, us-central1"},
 		{image + `name: ` + strings.Repeat("a", 50), "name", "limit is 49"},
@@ -157,6 +158,7 @@ var refusals = map[string][]rule{
 		{`releases: [{name: v1, blueprint: a/b, variables: [{name: n, type: int, value: many}]}]`, "releases[0].variables[0].value", "whole number"},
 	},
 	"wire-group": {
+		{`vlan_tags: [-1], fault_response: disable-port`, "fault_response", "endpoints"},
 		{`bandwidth_gbps: 0`, "bandwidth_gbps", "at least 1"},
 		{wire + `vlan_tags: [1]`, "vlan_tags", "2 to 4093"},
 		{wire + `vlan_tags: [4094]`, "vlan_tags[0]", "at most 4093"},

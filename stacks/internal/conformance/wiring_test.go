@@ -100,3 +100,21 @@ func TestTheDatabasePasswordChangesOnlyOnRequest(t *testing.T) {
 		t.Error("a new generation kept the password")
 	}
 }
+
+func TestASidecarCanMountTheDatabaseSocket(t *testing.T) {
+	job := deploy(t, programNamed(t, "cloud-run-job"), "app", object{
+		"image": "app", "cloud_sql_instances": []any{"acme-prod:us-central1:db"},
+		"sidecars": []any{object{"name": "helper", "image": "helper", "mounts": []any{"cloudsql"}}},
+	})
+	holds(t, job.only(t, "cloudrunv2/job:Job"), `"name":"helper","resources":{"limits":{"cpu":"1","memory":"512Mi"}},"volumeMounts":[{"mountPath":"/cloudsql"`)
+}
+
+func TestTPUPodsDefaultToAZoneThatHasThem(t *testing.T) {
+	for accelerator, zone := range map[string]string{"v2-8": "us-central1-b", "v2-32": "us-central1-a", "v3-32": "europe-west4-a"} {
+		holds(t, deploy(t, programNamed(t, "tpu-vm"), "tpu", object{"accelerator_type": accelerator}).only(t, ":V2Vm"), `"zone":"`+zone+`"`)
+	}
+}
+
+func TestRedisSaysWhenItWantsNoReplicas(t *testing.T) {
+	holds(t, deploy(t, programNamed(t, "redis"), "cache", nil).only(t, "redis/instance:Instance"), `"readReplicasMode":"READ_REPLICAS_DISABLED"`)
+}
