@@ -68,6 +68,7 @@ func run(catalog []*programs.Program) int {
 	root.AddCommand(app.runCommands()...)
 	root.AddCommand(app.recoveryCommands()...)
 	root.AddCommand(app.accessCommands()...)
+	root.AddCommand(app.automationCommands()...)
 
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()

@@ -32,6 +32,8 @@ type NewRun struct {
 
 	// IdempotencyKey makes a repeated request return the first one's run.
 	IdempotencyKey string `json:"-"`
+	// FromWeb records the run's trigger as the web app.
+	FromWeb bool `json:"-"`
 }
 
 // Start checks a request and queues its run. The run and its job are stored together.
@@ -75,6 +77,9 @@ func (r Runs) draft(by Actor, request NewRun) (*model.Run, error) {
 		ID: model.NewID(), Kind: model.Kind(strings.ToLower(strings.TrimSpace(request.Kind))), Status: model.Queued,
 		Trigger: model.TriggerAPI, Requester: by.Name(), Limits: by.caller.Limits, ReplaceInputs: request.ReplaceInputs, RollbackTo: request.RollbackTo,
 		Sealed: model.RunSecrets{Patch: model.Inputs{Values: request.Inputs}},
+	}
+	if request.FromWeb {
+		run.Trigger = model.TriggerWeb
 	}
 	brings := map[string]bool{
 		"inputs": len(request.Inputs) > 0, "replace_inputs": request.ReplaceInputs,

@@ -34,6 +34,10 @@ type Service struct {
 	Runs    Runs
 	Sandbox Sandbox
 
+	Schedules     Schedules
+	Notifications Notifications
+	Hooks         Hooks
+
 	core *core
 }
 
@@ -55,6 +59,8 @@ type core struct {
 	node, host string
 	news       notifier
 	active     activeRuns
+	intake     hookIntake
+	meters     meters
 
 	draining atomic.Bool
 	// background ends at Close. Work on runs uses it, never a request's context.
@@ -71,7 +77,7 @@ func ServeRunner(catalog ...*programs.Program) { engine.ServeRunner(catalog) }
 func Open(ctx context.Context, settings config.Settings, log *slog.Logger, catalog ...*programs.Program) (*Service, error) {
 	c := &core{settings: settings, log: log, programs: map[string]*programs.Program{}, rules: map[string]policy.Rules{}, issuers: identity.New(settings)}
 	c.background, c.cancel = context.WithCancel(context.WithoutCancel(ctx))
-	s := &Service{Access{c}, Catalog{c}, Stacks{c}, Runs{c}, Sandbox{c}, c}
+	s := &Service{Access{c}, Catalog{c}, Stacks{c}, Runs{c}, Sandbox{c}, Schedules{c}, Notifications{c}, Hooks{c}, c}
 	if err := c.open(ctx, catalog); err != nil {
 		c.close()
 		return nil, err

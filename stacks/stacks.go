@@ -67,6 +67,7 @@ type Resource struct {
 // StackFilter selects stacks. An empty field matches all.
 type StackFilter struct {
 	Paging
+	Search   string `query:"search" maxLength:"100" doc:"Part of the name."`
 	Program  string `query:"program"`
 	Target   string `query:"target"`
 	Owner    string `query:"owner"`
@@ -97,7 +98,7 @@ func (s Stacks) List(ctx context.Context, by Actor, filter StackFilter) (Page[St
 		return Page[Stack]{}, err
 	}
 	want := store.StackFilter{
-		Program: filter.Program, Target: filter.Target, Owner: filter.Owner, Status: filter.Status, Drift: filter.Drift,
+		NameHas: strings.ToLower(strings.TrimSpace(filter.Search)), Program: filter.Program, Target: filter.Target, Owner: filter.Owner, Status: filter.Status, Drift: filter.Drift,
 		VisibleTo: &by.caller, After: filter.Cursor, Limit: filter.size() + 1,
 	}
 	if filter.Outdated {

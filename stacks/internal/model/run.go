@@ -33,11 +33,16 @@ type Trigger string
 // The triggers.
 const (
 	TriggerAPI        Trigger = "api"
+	TriggerWeb        Trigger = "web"
+	TriggerSchedule   Trigger = "schedule"
+	TriggerHook       Trigger = "hook"
 	TriggerDependency Trigger = "dependency"
+	TriggerRepair     Trigger = "repair"
+	TriggerExpiry     Trigger = "expiry"
 )
 
 // Watched says whether a person or their script asked for the run and can see what it does.
-func (t Trigger) Watched() bool { return t == TriggerAPI }
+func (t Trigger) Watched() bool { return t == TriggerAPI || t == TriggerWeb }
 
 // Gate is who must approve a run, and why. With no Role, nobody must.
 type Gate struct {

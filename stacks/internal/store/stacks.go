@@ -32,7 +32,7 @@ func (tx *Tx) LockStack(ctx context.Context, id string) (*model.Stack, error) {
 
 // StackFilter selects stacks. An empty field matches all.
 type StackFilter struct {
-	Program, Target, Owner, Status, Drift string
+	NameHas, Program, Target, Owner, Status, Drift string
 	// OlderThan, if not nil, keeps the stacks last applied with an earlier version than it has for their program.
 	OlderThan map[string]int
 	// VisibleTo, if not nil, keeps the stacks on which this caller has a role.
@@ -50,6 +50,9 @@ func (q Queries) Stacks(ctx context.Context, want StackFilter) ([]*model.Stack, 
 	f.match("status =", want.Status)
 	f.match("drift =", want.Drift)
 	f.match("name >", want.After)
+	if want.NameHas != "" {
+		f.conditions = append(f.conditions, "replace(name, "+f.param(want.NameHas)+", '') <> name")
+	}
 	if want.VisibleTo != nil {
 		f.visibleTo(want.VisibleTo)
 	}
