@@ -42,7 +42,7 @@ func (e *execution) perform() (end verdict) {
 	}
 	switch {
 	case e.run.Kind == model.DriftCheck:
-		result, _ := e.operate(work, engine.Preview, model.PhasePlanning)
+		result, _ := e.plan(work, engine.Preview, model.PhasePlanning)
 		return e.judge(result)
 	case e.run.Kind == model.Preview || work.needsPlan():
 		if end, proceed := e.review(work); !proceed {
@@ -74,7 +74,7 @@ func (e *execution) review(work *job) (end verdict, proceed bool) {
 	if e.run.Kind == model.Destroy {
 		action = engine.PreviewDestroy
 	}
-	result, events := e.operate(work, action, model.PhasePlanning)
+	result, events := e.plan(work, action, model.PhasePlanning)
 	if result.Failure != nil {
 		return e.judge(result), false
 	}
@@ -150,10 +150,10 @@ func (e *execution) apply(work *job) verdict {
 	}
 	e.run.Applied = true
 	action := map[model.Kind]engine.Action{model.Up: engine.Up, model.Destroy: engine.Destroy, model.Refresh: engine.Refresh}[e.run.Kind]
-	result, _ := e.operate(work, action, model.PhaseApplying)
+	result, _ := e.operate(work, action, model.PhaseApplying, nil)
 	if result.StepsUnseen {
 		// Pulumi fails a plan whose replacement proved unnecessary, after it has done all the rest.
-		check, events := e.operate(work, engine.Preview, model.PhaseVerifying)
+		check, events := e.plan(work, engine.Preview, model.PhaseVerifying)
 		if check.Failure == nil && !model.AnyChange(model.Fold(events, model.EventStep)) {
 			result.Failure = nil
 		}
@@ -162,9 +162,9 @@ func (e *execution) apply(work *job) verdict {
 }
 
 // operate runs one Pulumi operation and returns once its events are stored.
-func (e *execution) operate(work *job, action engine.Action, phase string) (engine.Result, []model.Event) {
+func (e *execution) operate(work *job, action engine.Action, phase string, state *engine.StateCopy) (engine.Result, []model.Event) {
 	operation := engine.Operation{
-		Action: action, Ref: refOf(e.stack), Passphrase: e.stack.Sealed.Passphrase, Salt: e.stack.Salt,
+		Action: action, Ref: refOf(e.stack), Passphrase: e.stack.Sealed.Passphrase, Salt: e.stack.Salt, Copy: state,
 		Stack: e.stack.Name, Seed: e.stack.Sealed.Seed, Inputs: work.stored.Plain(), Adopt: e.run.Adopt,
 		Secrets: work.secrets(),
 		Project: work.target.Project, Region: work.target.Region, Impersonate: work.target.Impersonate, Labels: work.target.Labels,

@@ -49,6 +49,8 @@ type Operation struct {
 	Passphrase string
 	// Salt is empty if the stack may not exist in the backend yet.
 	Salt string
+	// Copy, which only a preview may have, stands in for the backend and the passphrase.
+	Copy *StateCopy
 
 	Stack, Seed string
 	Inputs      map[string]any

@@ -74,6 +74,12 @@ func (s *session) perform() Result {
 // open writes the project's and the stack's settings, and creates the stack in the backend if it is new.
 func (s *session) open(ctx context.Context) (auto.Stack, error) {
 	variables := map[string]string{"PULUMI_CONFIG_PASSPHRASE": s.Passphrase}
+	if s.Copy != nil {
+		var err error
+		if variables, err = s.openCopy(); err != nil {
+			return auto.Stack{}, err
+		}
+	}
 	if s.ProviderPort != 0 {
 		variables["PULUMI_DEBUG_PROVIDERS"] = "gcp:" + strconv.Itoa(s.ProviderPort)
 	}
@@ -112,10 +118,16 @@ func (s *session) writeStackSettings() error {
 	if len(s.Labels) > 0 {
 		config["gcp:defaultLabels"] = s.Labels
 	}
-	content, err := yaml.Marshal(struct {
-		Salt   string         `yaml:"encryptionsalt,omitempty"`
-		Config map[string]any `yaml:"config"`
-	}{s.Salt, config})
+	settings := struct {
+		Salt       string         `yaml:"encryptionsalt,omitempty"`
+		Provider   string         `yaml:"secretsprovider,omitempty"`
+		WrappedKey string         `yaml:"encryptedkey,omitempty"`
+		Config     map[string]any `yaml:"config"`
+	}{Salt: s.Salt, Config: config}
+	if s.Copy != nil {
+		settings.Salt, settings.Provider, settings.WrappedKey = "", copyProvider, copyWrappedKey
+	}
+	content, err := yaml.Marshal(settings)
 	if err != nil {
 		return err
 	}

@@ -74,6 +74,13 @@ type StackSecrets struct {
 	Inputs     Inputs            `json:"inputs"`
 	GoodInputs Inputs            `json:"good_inputs,omitzero"`
 	Outputs    map[string]Output `json:"outputs,omitempty"`
+	StateKey   StateKey          `json:"state_key,omitzero"`
+}
+
+// StateKey is what Pulumi derives from the passphrase and one salt. Key is nil if they do not fit.
+type StateKey struct {
+	Salt string `json:"salt"`
+	Key  []byte `json:"key"`
 }
 
 // Placement is where a stack's resources and state are. It never changes.

@@ -1,0 +1,50 @@
+package stacks
+
+import (
+	"context"
+	"time"
+
+	"stackyard/stacks/internal/engine"
+	"stackyard/stacks/internal/model"
+)
+
+// copyState returns what lets a preview skip Pulumi's key derivation, or nil. Without it the preview is only
+// slower, and Pulumi reports whatever is wrong with the backend.
+func (e *execution) copyState() *engine.StateCopy {
+	if e.stack.Salt == "" {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(e.background, 10*time.Second)
+	defer cancel()
+	checkpoint, err := e.backend.Checkpoint(ctx, refOf(e.stack))
+	if err != nil {
+		return nil
+	}
+	if checkpoint = engine.CopyCheckpoint(checkpoint, e.stack.Salt); checkpoint == nil {
+		return nil
+	}
+	if e.stack.Sealed.StateKey.Salt != e.stack.Salt {
+		derived := model.StateKey{Salt: e.stack.Salt, Key: engine.DeriveKey(e.stack.Sealed.Passphrase, e.stack.Salt)}
+		if e.update(func(ch *change, _ *model.Run) error {
+			ch.stack.Sealed.StateKey = derived
+			return nil
+		}) != nil {
+			return nil
+		}
+		e.stack.Sealed.StateKey = derived
+	}
+	if e.stack.Sealed.StateKey.Key == nil {
+		return nil
+	}
+	return &engine.StateCopy{Checkpoint: checkpoint, Key: e.stack.Sealed.StateKey.Key}
+}
+
+// plan runs a preview, on a copy of the state where it can.
+func (e *execution) plan(work *job, action engine.Action, phase string) (engine.Result, []model.Event) {
+	if state := e.copyState(); state != nil {
+		if result, events := e.operate(work, action, phase, state); !engine.NeedsRealState(result.Failure) {
+			return result, events
+		}
+	}
+	return e.operate(work, action, phase, nil)
+}
