@@ -44,12 +44,8 @@ func (s *server) stackRoutes() {
 		func(ctx context.Context, by stacks.Actor, in *named) (stacks.Stack, error) {
 			return s.Stacks.Get(ctx, by, in.Name)
 		})
-	type update struct {
-		Name string `path:"name"`
-		Body stacks.StackChange
-	}
-	route(s, operation("update-stack", "PATCH /stacks/{name}", "Change a stack's owner, labels or auto-update", http.StatusOK),
-		func(ctx context.Context, by stacks.Actor, in *update) (stacks.Stack, error) {
+	route(s, operation("update-stack", "PATCH /stacks/{name}", "Change a stack's owner, labels, ttl or auto-update", http.StatusOK),
+		func(ctx context.Context, by stacks.Actor, in *namedWith[stacks.StackChange]) (stacks.Stack, error) {
 			return s.Stacks.Update(ctx, by, in.Name, in.Body)
 		})
 	action(s, "delete-stack", "DELETE /stacks/{name}", "Delete a stack that has no resources, with its history",
@@ -57,11 +53,6 @@ func (s *server) stackRoutes() {
 	route(s, operation("list-resources", "GET /stacks/{name}/resources", "List a stack's cloud resources", http.StatusOK),
 		func(ctx context.Context, by stacks.Actor, in *namedPage) (stacks.Page[stacks.Resource], error) {
 			return s.Stacks.Resources(ctx, by, in.Name, in.Paging)
-		})
-	route(s, operation("get-drift", "GET /stacks/{name}/drift", "Get the verdict of the last drift check", http.StatusOK),
-		func(ctx context.Context, by stacks.Actor, in *named) (stacks.Drift, error) {
-			stack, err := s.Stacks.Get(ctx, by, in.Name)
-			return stack.Drift, err
 		})
 
 	type hold struct {
@@ -97,12 +88,8 @@ func (s *server) recoveryRoutes() {
 			locks, err := s.Stacks.Locks(ctx, by, in.Name)
 			return stacks.Page[stacks.Lock]{Items: locks}, err
 		})
-	type lock struct {
-		Name string `path:"name"`
-		ID   string `path:"id"`
-	}
 	action(s, "remove-lock", "DELETE /stacks/{name}/locks/{id}", "Remove a lock whose process is gone",
-		func(ctx context.Context, by stacks.Actor, in *lock) error {
+		func(ctx context.Context, by stacks.Actor, in *namedPart) error {
 			return s.Stacks.Unlock(ctx, by, in.Name, in.ID)
 		})
 	route(s, operation("get-environment", "GET /stacks/{name}/env", "Get the variables with which the stock Pulumi CLI opens a stack", http.StatusOK),

@@ -1,5 +1,12 @@
 package cmd
 
-import "github.com/spf13/cobra"
+import (
+	"slices"
 
-func (a *app) automationCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+)
+
+// automationCommands manage what runs with nobody there.
+func (a *app) automationCommands() []*cobra.Command {
+	return slices.Concat(a.scheduleCommands(), a.driftCommands(), []*cobra.Command{a.destinationsCommand()})
+}

@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -104,19 +105,13 @@ func (f *follower) concludeDrift(ctx context.Context, run stacks.Run) error {
 	if err != nil {
 		return err
 	}
-	err = f.print(struct {
+	return cmp.Or(f.print(struct {
 		stacks.Run
 		Drift stacks.Drift `json:"drift"`
 	}{run, drift}, func() {
-		say("\nDrift: %s.", drift.Status)
-		for _, resource := range drift.Resources {
-			say("%s", resource.Text())
-		}
-	})
-	if err == nil && drift.Status == "drifted" {
-		return exit(exitDrifted)
-	}
-	return err
+		say("")
+		printDrift(run.Stack, drift)
+	}), driftExit(drift))
 }
 
 func countSteps(changes map[string]int) string {
@@ -139,6 +134,9 @@ func summary(run stacks.Run) string {
 		who := "Answer"
 		if run.Approval.Role != "deployer" {
 			who = fmt.Sprintf("Another person with the %s role must answer,", run.Approval.Role)
+		}
+		if run.TTL != "" {
+			who = "The stack is destroyed " + run.TTL + " after its first apply, and approving this approves that.\n" + who
 		}
 		return fmt.Sprintf("%s awaits approval: %s.\n  %s\n%s with `stackyard approve %s` or `stackyard reject %[5]s`.",
 			run.Kind, countSteps(run.Changes), strings.Join(run.Approval.Reasons, "\n  "), who, run.ID)

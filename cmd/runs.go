@@ -13,11 +13,16 @@ import (
 	"stackyard/stacks"
 )
 
+const (
+	yesHelp    = "do not show the plan and ask; a run that must be reviewed still waits"
+	reviewHelp = "plan, and leave the run waiting for approval"
+	limitHelp  = "how many, or 0 for all"
+)
+
 func (a *app) runCommands() []*cobra.Command {
 	return []*cobra.Command{
 		a.startCommand("preview STACK", "Show what an up would change", "preview", nil),
 		a.startCommand("up STACK", "Deploy a stack", "up", nil),
-		a.startCommand("drift STACK", "Check whether the cloud still matches what was applied", "drift", nil),
 		a.startCommand("refresh STACK", "Make the state match the cloud", "refresh", nil),
 		a.startCommand("destroy STACK", "Delete a stack's cloud resources", "destroy", nil),
 		a.startCommand("rollback STACK RUN", "Deploy exactly the inputs of an earlier successful up", "up",
@@ -55,7 +60,7 @@ func (a *app) startCommand(use, short, kind string, complete func(context.Contex
 		}
 		attended := isTerminal(os.Stdin) || inputs.takeStandardInput() && isTerminal(os.Stderr)
 		follower := &follower{app: a, ask: applies && attended && !yes && !request.Review}
-		request.Review = request.Review || follower.ask
+		request.Review, request.Attended = request.Review || follower.ask, follower.ask
 		run, err := client.Call[stacks.Run](ctx, a.client, client.Request{
 			Method: http.MethodPost, Path: client.Path("stacks", args[0], "runs"), Body: request,
 			Header: http.Header{"Idempotency-Key": {request.IdempotencyKey}},
@@ -73,8 +78,8 @@ func (a *app) startCommand(use, short, kind string, complete func(context.Contex
 	flags.BoolVar(&detach, "no-wait", false, "print the run's id and return at once")
 	flags.StringVar(&request.IdempotencyKey, "idempotency-key", "", "repeating the command with this key follows the first one's run")
 	if applies {
-		flags.BoolVarP(&yes, "yes", "y", false, "do not show the plan and ask; a run that must be reviewed still waits")
-		flags.BoolVar(&request.Review, "review", false, "plan, and leave the run waiting for approval")
+		flags.BoolVarP(&yes, "yes", "y", false, yesHelp)
+		flags.BoolVar(&request.Review, "review", false, reviewHelp)
 	}
 	if complete == nil && (kind == "up" || kind == "preview") {
 		inputs.register(command)
@@ -97,7 +102,7 @@ func (a *app) runsCommand() *cobra.Command {
 			return []string{strconv.FormatInt(r.Number, 10), r.ID, string(r.Kind), string(r.Status), countSteps(changes), r.Requester, localTime(r.CreatedAt)}
 		})
 	})
-	command.Flags().IntVar(&limit, "limit", 20, "how many, or 0 for all")
+	command.Flags().IntVar(&limit, "limit", 20, limitHelp)
 	return command
 }
 

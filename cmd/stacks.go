@@ -69,19 +69,23 @@ func (a *app) createCommand() *cobra.Command {
 	command.Flags().StringVar(&request.Owner, "owner", "", "who answers for it (default: you)")
 	command.Flags().StringArrayVar(&labels, "label", nil, "a label for finding it, as key=value")
 	command.Flags().BoolVar(&request.AutoUpdate, "auto-update", false, autoUpdateHelp)
+	command.Flags().StringVar(&request.TTL, "ttl", "", ttlHelp)
 	inputs.register(command)
 	return command
 }
 
-const autoUpdateHelp = "start an up whenever an output that it reads changes"
+const (
+	autoUpdateHelp = "start an up whenever an output that it reads changes"
+	ttlHelp        = "destroy it this long after its first apply, such as 8h or 7d, or never"
+)
 
 func (a *app) editCommand() *cobra.Command {
-	var owner string
+	var owner, ttl string
 	var labels []string
 	var autoUpdate bool
 	var command *cobra.Command
-	command = a.command("edit STACK", "Change a stack's owner, labels or auto-update", func(ctx context.Context, args []string) (err error) {
-		change := stacks.StackChange{Owner: ifGiven(command, "owner", owner), AutoUpdate: ifGiven(command, "auto-update", autoUpdate)}
+	command = a.command("edit STACK", "Change a stack's owner, labels, ttl or auto-update", func(ctx context.Context, args []string) (err error) {
+		change := stacks.StackChange{Owner: ifGiven(command, "owner", owner), AutoUpdate: ifGiven(command, "auto-update", autoUpdate), TTL: ifGiven(command, "ttl", ttl)}
 		if labels != nil {
 			if change.Labels, err = pairs("label", labels); err != nil {
 				return err
@@ -91,6 +95,7 @@ func (a *app) editCommand() *cobra.Command {
 	})
 	command.Flags().StringVar(&owner, "owner", "", "who answers for it")
 	command.Flags().StringArrayVar(&labels, "label", nil, "a label, as key=value; those given replace all")
+	command.Flags().StringVar(&ttl, "ttl", "", ttlHelp)
 	command.Flags().BoolVar(&autoUpdate, "auto-update", false, autoUpdateHelp)
 	return command
 }
@@ -111,17 +116,21 @@ func (a *app) stacksCommand() *cobra.Command {
 		all, err := client.List[stacks.Stack](ctx, a.client, "/stacks", url.Values{
 			"program": {filter.Program}, "target": {filter.Target}, "owner": {filter.Owner},
 			"status": {filter.Status}, "drift": {filter.Drift}, "outdated": {strconv.FormatBool(filter.Outdated)},
+			"search": {filter.Search}, "expiring": {strconv.FormatBool(filter.Expiring)},
 		}, 0)
 		if err != nil {
 			return err
 		}
 		return printList(a, all, "NAME,PROGRAM,TARGET,STATUS,DRIFT,OWNER,NOTES", "No stacks. `stackyard create` makes one.", func(s stacks.Stack) []string {
 			notes := map[string]bool{"on hold": s.Hold != nil, "outdated": s.Outdated, "in doubt": len(s.InDoubt) > 0, "unavailable": s.Unavailable != "", "out of date": len(s.OutOfDate) > 0}
+			notes["expires "+endOf(s)] = s.ExpiresAt != nil
 			maps.DeleteFunc(notes, func(_ string, holds bool) bool { return !holds })
 			return []string{s.Name, s.Program, targetOf(s), string(s.Status), string(s.Drift.Status), s.Owner, strings.Join(slices.Sorted(maps.Keys(notes)), ", ")}
 		})
 	})
 	flags := command.Flags()
+	flags.StringVar(&filter.Search, "search", "", "only with this in their name")
+	flags.BoolVar(&filter.Expiring, "expiring", false, "only those that expire within seven days")
 	flags.StringVar(&filter.Program, "program", "", "only this program's")
 	flags.StringVar(&filter.Target, "target", "", "only this target's")
 	flags.StringVar(&filter.Owner, "owner", "", "only this owner's")
@@ -210,6 +219,9 @@ func printStack(s stacks.Stack) {
 		if len(related.names) > 0 {
 			rows = append(rows, []string{related.title, strings.Join(related.names, ", ")})
 		}
+	}
+	if s.TTL != "" {
+		rows = append(rows, []string{"Expires", strings.TrimSuffix(endOf(s)+"; "+s.ExpiryBlocked, "; ")})
 	}
 	if s.Hold != nil {
 		rows = append(rows, []string{"On hold", fmt.Sprintf("by %s since %s: %s", s.Hold.By, localTime(s.Hold.At), s.Hold.Reason)})

@@ -33,6 +33,9 @@ type Settings struct {
 	ShutdownGrace   time.Duration
 	Lease           time.Duration
 
+	MinScheduleInterval time.Duration
+	Retention           time.Duration
+
 	LogFormat string
 	LogLevel  string
 
@@ -100,6 +103,10 @@ func All() []Setting {
 			field(func(s *Settings) *time.Duration { return &s.ShutdownGrace }, between(0, day))},
 		{"lease", "30s", "how long a run goes on without word from its service", false,
 			field(func(s *Settings) *time.Duration { return &s.Lease }, between(time.Second, time.Hour))},
+		{"min-schedule-interval", "1m", "how often a schedule may fire at most", false,
+			field(func(s *Settings) *time.Duration { return &s.MinScheduleInterval }, between(time.Second, day))},
+		{"retention", "90d", "how long ended runs, drift history and notifications are kept", false,
+			field(func(s *Settings) *time.Duration { return &s.Retention }, between(time.Second, 100*365*day))},
 		{"public-url", "", "where people reach the service, such as https://stackyard.example.com", false,
 			field(func(s *Settings) *string { return &s.PublicURL }, parsePublicURL)},
 		{"oidc-issuer", "", "the OpenID Connect issuer with which people sign in", false,

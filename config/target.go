@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"stackyard/config/typed"
@@ -46,6 +47,12 @@ type Target struct {
 	Allow map[string][]string
 	// These let a run that nobody watches undo a hand edit, or apply a new version of its program.
 	UnattendedOverwrite, UnattendedUpgrade bool
+
+	// DriftSchedule checks each of its stacks for drift, unless it is "". DriftRepair repairs what that finds.
+	DriftSchedule string
+	DriftRepair   bool
+	// DefaultTTL and MaxTTL are 0 where stacks may live for good.
+	DefaultTTL, MaxTTL time.Duration
 }
 
 var (
@@ -100,6 +107,18 @@ var targetFields = map[string]func(*Target, any) error{
 	"allow":                readAllowList,
 	"unattended_overwrite": text(field(func(t *Target) *bool { return &t.UnattendedOverwrite }, typed.ParseBool)),
 	"unattended_upgrade":   text(field(func(t *Target) *bool { return &t.UnattendedUpgrade }, typed.ParseBool)),
+	"drift_schedule":       text(field(func(t *Target) *string { return &t.DriftSchedule }, verbatim)),
+	"drift_repair":         text(field(func(t *Target) *bool { return &t.DriftRepair }, typed.ParseBool)),
+	"default_ttl":          text(field(func(t *Target) *time.Duration { return &t.DefaultTTL }, parseTTL)),
+	"max_ttl":              text(field(func(t *Target) *time.Duration { return &t.MaxTTL }, parseTTL)),
+}
+
+// parseTTL wants a unit, since a bare 7 that was meant as days would destroy stacks after seconds.
+func parseTTL(text string) (time.Duration, error) {
+	if strings.Trim(text, "0123456789.") == "" {
+		return 0, fmt.Errorf("%s needs a unit; write it like 8h or 7d", typed.Quote(text))
+	}
+	return between(time.Second, 100*365*24*time.Hour)(text)
 }
 
 func text[Owner any](apply func(*Owner, string) error) func(*Owner, any) error {
@@ -192,6 +211,10 @@ func readTargets(value any) ([]Target, []error) {
 			return errors.New(`it needs "mode: gcp" or "mode: sandbox"`)
 		case t.Mode == ModeGCP && t.Project == "":
 			return errors.New("it needs the id of a Google Cloud project")
+		case t.DriftRepair && t.DriftSchedule == "":
+			return errors.New(`drift_repair needs a drift_schedule, such as "@every 1h"`)
+		case t.MaxTTL > 0 && t.DefaultTTL > t.MaxTTL:
+			return errors.New("its default_ttl is longer than its max_ttl; change one")
 		}
 		taken[t.Name] = true
 		t.Project, t.Region = cmp.Or(t.Project, sandboxProject), cmp.Or(t.Region, defaultRegion)

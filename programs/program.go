@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"reflect"
 	"regexp"
+	"strings"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 )
@@ -29,6 +30,9 @@ type Info struct {
 	// Exclusive names something in the project that stacks rewrite without a lock of Google's.
 	// Within one project, applies of programs with the same name here never overlap.
 	Exclusive string `json:"exclusive,omitempty" doc:"Applies of programs that share this name never overlap in a project."`
+	// Mirrors lets people keep a hand edit. For each top-level input that a property takes as it is, it has the resource's
+	// name and the property's path, like "bucket:storageClass". A map mirrors a list of names and values, in the order of the names.
+	Mirrors map[string]string `json:"mirrors,omitempty" doc:"By input: the resource and the property that take its value."`
 }
 
 // Output describes one value that a program returns.
@@ -91,6 +95,11 @@ func Define[In any](d Definition[In]) *Program {
 	}
 	if err != nil {
 		panic(fmt.Sprintf("program %s: %v", d.Name, err))
+	}
+	for input, mirror := range d.Mirrors {
+		if schema.Properties[input] == nil || !strings.Contains(mirror, ":") {
+			panic(fmt.Sprintf(`program %s: a key of Mirrors must be an input, and its value like "resource:path"; see %q`, d.Name, input))
+		}
 	}
 	typedInputs := func(v reflect.Value) *In {
 		in, _ := reflect.TypeAssert[*In](v.Addr())

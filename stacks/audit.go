@@ -30,7 +30,7 @@ func (a Access) Audit(ctx context.Context, by Actor, filter AuditFilter) (Page[A
 		Actor: filter.Actor, Action: filter.Action, Subject: filter.Subject, Outcome: filter.Outcome,
 		Since: filter.Since, Until: filter.Until, Before: filter.Cursor, Limit: filter.size() + 1,
 	})
-	return paginate(filter.Paging, rows, func(e AuditEntry) string { return e.ID }, func(e AuditEntry) AuditEntry { return e }), err
+	return paginate(filter.Paging, rows, func(e AuditEntry) string { return e.ID }, asIs), err
 }
 
 // newEntry takes its details as names and values in turn, and leaves out the empty ones.

@@ -40,6 +40,14 @@ var (
 	releaseStack  = act{name: "stack.release", Right: deploy, person: true}
 	forgetDoubt   = act{name: "stack.forget", Right: deploy}
 	unlockStack   = act{name: "stack.unlock", Right: govern}
+	extendStack   = act{name: "stack.extend", Right: deploy}
+	muteDrift     = act{name: "drift.mute", Right: deploy}
+	unmuteDrift   = act{name: "drift.unmute", Right: deploy}
+
+	createSchedule = act{name: "schedule.create", Right: deploy}
+	updateSchedule = act{name: "schedule.update", Right: deploy}
+	deleteSchedule = act{name: "schedule.delete", Right: deploy}
+
 	// The backend's URL opens every stack's state.
 	openState  = act{name: "stack.env", Right: govern, everywhere: true}
 	startRun   = act{name: "run.start", Right: deploy, narrow: setsInputs}

@@ -17,6 +17,12 @@ type change struct {
 	tx    *store.Tx
 	stack *model.Stack
 	now   time.Time
+	// driftNoted sums up the drift that the stack's history ends with.
+	driftNoted string
+}
+
+func (c *core) newChange(ctx context.Context, tx *store.Tx, stack *model.Stack) *change {
+	return &change{c, ctx, tx, stack, time.Now().UTC(), driftSummary(stack.Drift)}
 }
 
 // change runs apply under the stack's row lock. It then saves the stack and starts its next run, if one can start.
@@ -28,8 +34,11 @@ func (c *core) change(ctx context.Context, stackID string, apply func(*change) e
 		} else if err != nil {
 			return err
 		}
-		ch := &change{c, ctx, tx, stack, time.Now().UTC()}
+		ch := c.newChange(ctx, tx, stack)
 		if err := apply(ch); err != nil {
+			return err
+		}
+		if err := ch.noteDrift(); err != nil {
 			return err
 		}
 		if err := tx.SaveStack(ctx, stack); err != nil {
@@ -42,19 +51,26 @@ func (c *core) change(ctx context.Context, stackID string, apply func(*change) e
 // changeRun is change for one of the stack's runs. It saves the run, and announces a new status.
 func (c *core) changeRun(ctx context.Context, stackID, runID string, apply func(*change, *model.Run) error) (run *model.Run, err error) {
 	err = c.change(ctx, stackID, func(ch *change) (err error) {
-		if run, err = ch.tx.Run(ctx, runID); err != nil {
+		if run, err = ch.tx.Run(ctx, runID); errors.Is(err, store.ErrNotFound) {
+			return model.Errorf(CodeNotFound, "run %s has been pruned", runID)
+		} else if err != nil {
 			return err
 		}
 		before := run.Status
 		if err := apply(ch, run); err != nil {
 			return err
 		}
-		if run.Status == before {
-			return ch.tx.SaveRun(ctx, run)
-		}
-		return ch.announce(run)
+		return ch.saveRun(run, before)
 	})
 	return run, err
+}
+
+// saveRun saves a run that had the status `before`.
+func (ch *change) saveRun(run *model.Run, before model.Status) error {
+	if run.Status == before {
+		return ch.tx.SaveRun(ch.ctx, run)
+	}
+	return ch.announce(run)
 }
 
 // announce saves a run whose status has changed, with all that follows from that.
@@ -68,8 +84,11 @@ func (ch *change) announce(run *model.Run) error {
 	}
 	ch.tx.AfterCommit(func() {
 		ch.news.publish(run.ID)
-		ch.log.Info("run", "id", run.ID, "stack", run.Stack, "kind", run.Kind, "status", run.Status)
+		ch.log.Info("run", "id", run.ID, "stack", run.Stack, "kind", run.Kind, "status", event.Status)
 	})
+	if err := ch.followUp(run); err != nil {
+		return err
+	}
 	if run.Exclusive == "" || run.Status == model.Running {
 		return nil
 	}

@@ -51,11 +51,12 @@ func (e *execution) conclude(end verdict) error {
 		ch.stack.UpdatedAt = ch.now
 		ch.reconcile(run, model.LastPhase(events), state)
 		if run.Status == model.Succeeded && run.Kind == model.Up && asJSON(outputs) != asJSON(end.outputs) {
-			if err := ch.tellDependents(run); err != nil {
+			if err := errors.Join(ch.tellDependents(run), ch.tellOfOutputs(run, outputs)); err != nil {
 				return err
 			}
 		}
-		return errors.Join(ch.tx.IndexResources(ch.ctx, ch.stack), ch.tx.SetSources(ch.ctx, ch.stack.ID, sourceNames(ch.stack)))
+		_, err := ch.queue.InsertTx(ch.ctx, ch.tx.SQL, pruneJob{refOf(ch.stack)}, nil)
+		return errors.Join(err, ch.tx.IndexResources(ch.ctx, ch.stack), ch.tx.SetSources(ch.ctx, ch.stack.ID, sourceNames(ch.stack)))
 	})
 	if err == nil || errors.Is(err, errLeaseLost) {
 		e.workspace.Remove()
@@ -119,15 +120,7 @@ func (ch *change) end(run *model.Run, end verdict, events []model.Event) error {
 	if run.Kind == model.DriftCheck && run.Status.Final() {
 		ch.stack.RecordCheck(run)
 	}
-	if !run.Kind.ChangesCloud() || !run.Status.Final() {
-		return nil
-	}
-	entry := newEntry(Actor{caller: model.Caller{Name: run.Requester}}, "run.end", ch.stack.Name,
-		"run", run.ID, "kind", string(run.Kind), "status", string(run.Status), "changes", asJSON(model.Changes(run.Steps)))
-	if run.Failure != nil && slices.Contains([]model.Reason{model.ReasonDenied, model.ReasonRefused, model.ReasonProtected, model.ReasonStale}, run.Failure.Reason) {
-		entry.Outcome, entry.Details["reason"] = "refused", run.Failure.Message
-	}
-	return ch.tx.Audit(ch.ctx, entry)
+	return nil
 }
 
 // reconcile takes the stack's resources from its state, and lists the creates without a result as in doubt.

@@ -28,6 +28,7 @@ type NewStack struct {
 	Owner      string            `json:"owner,omitempty" doc:"Unless set, the caller."`
 	Labels     map[string]string `json:"labels,omitempty" doc:"For finding stacks. They are not put on cloud resources."`
 	AutoUpdate bool              `json:"auto_update,omitempty" doc:"Start an up whenever an output that it reads changes."`
+	TTL        string            `json:"ttl,omitempty" doc:"Destroy it this long after its first apply, such as 8h or 7d, or never. Unless set, the target's default."`
 }
 
 // StackChange sets some of a stack's own fields. Its inputs change through runs.
@@ -35,6 +36,7 @@ type StackChange struct {
 	Owner      *string           `json:"owner,omitempty"`
 	Labels     map[string]string `json:"labels,omitzero" required:"false" doc:"Replaces them all."`
 	AutoUpdate *bool             `json:"auto_update,omitempty"`
+	TTL        *string           `json:"ttl,omitempty" doc:"From its first apply, such as 7d, or never."`
 }
 
 var (
@@ -85,8 +87,8 @@ func (s Stacks) Create(ctx context.Context, by Actor, request NewStack) (Stack, 
 			} else if !made {
 				return model.Errorf(CodeConflict, "a stack named %s exists; choose another name", stack.Name)
 			}
-			return errors.Join(tx.SetSources(ctx, stack.ID, sourceNames(stack)),
-				tx.Audit(ctx, newEntry(by, createStack.name, stack.Name, "program", stack.Program, "target", stack.Target, "owner", stack.Owner)))
+			return errors.Join(tx.SetSources(ctx, stack.ID, sourceNames(stack)), s.newChange(ctx, tx, stack).copyDefaultSchedule(drafted.target),
+				tx.Audit(ctx, newEntry(by, createStack.name, stack.Name, "program", stack.Program, "target", stack.Target, "owner", stack.Owner, "ttl", showTTL(stack.Expiry.TTL))))
 		})
 	}
 	if err != nil {
@@ -115,6 +117,7 @@ func (s Stacks) draft(ctx context.Context, by Actor, request NewStack) (*job, er
 		j.target = config.Target{Mode: config.ModeSandbox, Project: "some-project", Region: "us-central1"}
 	}
 	stack.Target, stack.Placement = j.target.Name, s.placementOn(j.target)
+	stack.Expiry.TTL = checkTTL(&problems, j.target, request.TTL)
 	if !stackName.MatchString(stack.Name) {
 		stack.Name = "stack" // so that the inputs are still checked, and not blamed for the name
 	} else if err := createStack.check(by.caller, stack); err != nil && stack.Target != "" {
@@ -138,7 +141,7 @@ func (s Stacks) draft(ctx context.Context, by Actor, request NewStack) (*job, er
 	return j, j.checkRules()
 }
 
-// Update changes a stack's owner, labels or auto-update.
+// Update changes a stack's owner, labels, ttl or auto-update.
 func (s Stacks) Update(ctx context.Context, by Actor, name string, request StackChange) (Stack, error) {
 	return s.shown(s.changeNamed(ctx, by, updateStack, name, func(ch *change) error {
 		var problems model.Problems
@@ -154,11 +157,16 @@ func (s Stacks) Update(ctx context.Context, by Actor, name string, request Stack
 			}
 			ch.stack.Labels = checkLabels(&problems, request.Labels)
 		}
-		if request.AutoUpdate != nil {
-			ch.stack.AutoUpdate = *request.AutoUpdate
+		assign(&ch.stack.AutoUpdate, request.AutoUpdate)
+		ttl := ch.stack.Expiry.TTL
+		if target, _ := ch.target(ch.stack.Target); request.TTL != nil { // one that is gone sets no limit
+			ttl = checkTTL(&problems, target, *request.TTL)
 		}
 		if problems != nil {
 			return problems.Err()
+		}
+		if err := ch.setTTL(ttl); err != nil {
+			return err
 		}
 		ch.stack.UpdatedAt = ch.now
 		return ch.audit(by, updateStack.name, "change", asJSON(request))

@@ -59,6 +59,8 @@ func (c *core) resolve(ctx context.Context, db store.Queries, stack *model.Stack
 		return j, j.checkDestroy()
 	case programErr != nil:
 		return j, programErr
+	case run.Trigger == model.TriggerRepair && c.repairObstacle(stack) != "":
+		return j, model.Errorf(CodeConflict, "the repair was called off, because %s", c.repairObstacle(stack))
 	case run.Kind == model.Up:
 		err = checkAllowed(j.target, stack.Program)
 	}
@@ -101,9 +103,9 @@ func (j *job) merge() (map[string]any, error) {
 
 // prepare resolves the references among values, and has the program check the result.
 func (j *job) prepare(values map[string]any) (err error) {
-	// A drift check is against the values that were applied, not today's.
+	// A drift check and its answers are against the values that were applied, not today's.
 	resolved := j.stack.Sealed.Inputs.Resolved
-	if j.run.Kind != model.DriftCheck || !j.stack.InputsAccepted {
+	if j.run.Kind != model.DriftCheck && !j.run.AsApplied || !j.stack.InputsAccepted {
 		if resolved, err = j.lookUp(values); err != nil {
 			return err
 		}

@@ -62,6 +62,9 @@ func (e *execution) begin(work *job) error {
 		}
 		if !run.Approved() { // an approved run keeps showing what was approved
 			run.ShownInputs = work.shown
+			if run.Kind == model.Up {
+				run.TTL = ch.stack.Expiry.TTL
+			}
 		}
 		run.Sealed.Inputs = work.stored
 		return nil
@@ -131,7 +134,7 @@ func (e *execution) apply(work *job) verdict {
 		if held || stopped {
 			return nil
 		}
-		ch.stack.BeginApply(run)
+		ch.stack.BeginApply(run, ch.now)
 		switch run.Kind {
 		case model.Up:
 			return ch.bindSources()

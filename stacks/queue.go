@@ -11,8 +11,14 @@ import (
 	"stackyard/stacks/internal/model"
 )
 
-// choresQueue is for short jobs, which must not wait behind applies.
-const choresQueue = "chores"
+const (
+	// choresQueue is for short jobs, which must not wait behind applies.
+	choresQueue = "chores"
+	// checksQueue is for background checks. It has fewer workers than the node, so that they never fill it.
+	checksQueue = "checks"
+	// keptUpdates is how many updates stay in Pulumi's own history of a stack.
+	keptUpdates = 10
+)
 
 // advanceJob asks a worker to start a stack's next run. It names no run, so a spare one does no harm.
 type advanceJob struct {
@@ -33,6 +39,18 @@ func (purgeJob) Kind() string { return "purge" }
 
 func (purgeJob) InsertOpts() river.InsertOpts { return river.InsertOpts{Queue: choresQueue} }
 
+// pruneJob shortens Pulumi's history of a stack.
+type pruneJob struct {
+	Ref backend.Ref `json:"ref"`
+}
+
+func (pruneJob) Kind() string { return "prune" }
+
+// InsertOpts allows one attempt, since the stack's next apply asks again.
+func (pruneJob) InsertOpts() river.InsertOpts {
+	return river.InsertOpts{Queue: choresQueue, MaxAttempts: 1}
+}
+
 // followJob tells a stack that the outputs of one that it reads have changed.
 type followJob struct {
 	SourceID    string   `json:"source_id"`
@@ -45,9 +63,20 @@ func (followJob) Kind() string { return "follow" }
 func (followJob) InsertOpts() river.InsertOpts { return river.InsertOpts{Queue: choresQueue} }
 
 func (c *core) startQueue() (err error) {
+	if err := c.checkDefaultSchedules(); err != nil {
+		return err
+	}
+	// The two queues of runs share the node's workers. With only one, checks get another.
+	forChecks := max(1, c.settings.Workers-max(1, c.settings.Workers/4))
+	slots := make(chan struct{}, max(c.settings.Workers, forChecks+1))
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(func(_ context.Context, job *river.Job[advanceJob]) error {
-		return c.work(job.Args.StackID)
+		slots <- struct{}{}
+		defer func() { <-slots }()
+		return c.work(job.Args.StackID, job.Queue == checksQueue)
+	}))
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[pruneJob]) error {
+		return c.backend.Prune(ctx, job.Args.Ref, keptUpdates)
 	}))
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[purgeJob]) error {
 		return c.backend.Purge(ctx, job.Args.Ref)
@@ -69,6 +98,7 @@ func (c *core) startQueue() (err error) {
 	if c.settings.Workers > 0 {
 		settings.Queues = map[string]river.QueueConfig{
 			river.QueueDefault: {MaxWorkers: c.settings.Workers},
+			checksQueue:        {MaxWorkers: forChecks},
 			choresQueue:        {MaxWorkers: 4, FetchPollInterval: pollInterval},
 		}
 	}
@@ -99,20 +129,24 @@ func (ch *change) advance() error {
 	if needed, err := ch.tx.NeedsJob(ch.ctx, next); !needed {
 		return err
 	}
-	inserted, err := ch.queue.InsertTx(ch.ctx, ch.tx.SQL, advanceJob{ch.stack.ID}, nil)
+	options := &river.InsertOpts{Priority: int(next.Priority())}
+	if next.Background() {
+		options.Queue = checksQueue
+	}
+	inserted, err := ch.queue.InsertTx(ch.ctx, ch.tx.SQL, advanceJob{ch.stack.ID}, options)
 	if err != nil {
 		return err
 	}
 	return ch.tx.NoteJob(ch.ctx, ch.stack.ID, inserted.Job.ID)
 }
 
-// work starts a stack's next run, if there is one, and sees it to its end.
-func (c *core) work(stackID string) error {
+// work starts a stack's next run, if there is one, and sees it to its end. A check that comes next in the wrong queue gets a new job.
+func (c *core) work(stackID string, mayCheck bool) error {
 	var claimed *execution
 	defer func() { c.active.remove(claimed) }()
 	err := c.change(c.background, stackID, func(ch *change) error {
 		run, err := ch.next()
-		if run == nil || c.draining.Load() {
+		if run == nil || c.draining.Load() || run.Background() && !mayCheck {
 			return err
 		}
 		if run.Exclusive != "" {

@@ -1,6 +1,7 @@
 package stacks
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +31,8 @@ type NewRun struct {
 	RollbackTo    string            `json:"rollback_to,omitempty" doc:"Use exactly the inputs of this earlier successful up."`
 	Revision      *int64            `json:"revision,omitempty" doc:"Refuse the request unless the stack is still at this revision."`
 
+	Attended bool `json:"attended,omitempty" doc:"The requester is there to confirm the plan, so nobody is notified of it."`
+
 	// IdempotencyKey makes a repeated request return the first one's run.
 	IdempotencyKey string `json:"-"`
 	// FromWeb records the run's trigger as the web app.
@@ -38,6 +41,11 @@ type NewRun struct {
 
 // Start checks a request and queues its run. The run and its job are stored together.
 func (r Runs) Start(ctx context.Context, by Actor, stackName string, request NewRun) (Run, error) {
+	return r.start(ctx, by, stackName, request, nil)
+}
+
+// start lets complete, unless it is nil, fill in the run from the stack as it is under the lock.
+func (r Runs) start(ctx context.Context, by Actor, stackName string, request NewRun, complete func(*change, *model.Run) error) (Run, error) {
 	run, err := r.draft(by, request)
 	if err != nil {
 		return Run{}, err
@@ -51,8 +59,13 @@ func (r Runs) Start(ctx context.Context, by Actor, stackName string, request New
 		if request.Revision != nil && *request.Revision != ch.stack.Revision {
 			return model.Errorf(CodeConflict, "stack %s has changed since you read it: it is at revision %d, not %d; read it again", stackName, ch.stack.Revision, *request.Revision)
 		}
-		if narrow := by.caller.Narrow(); narrow != nil && !withinInputs(run, narrow.OnlyInputs) {
+		if narrow := by.caller.Narrow(); narrow != nil && (complete != nil || !withinInputs(run, narrow.OnlyInputs)) {
 			return narrowRefusal(narrow)
+		}
+		if complete != nil {
+			if err := complete(ch, run); err != nil {
+				return err
+			}
 		}
 		if run.Kind.ChangesCloud() {
 			if err := ch.stack.CheckNotHeld(); err != nil {
@@ -74,7 +87,7 @@ func (r Runs) Start(ctx context.Context, by Actor, stackName string, request New
 func (r Runs) draft(by Actor, request NewRun) (*model.Run, error) {
 	var problems model.Problems
 	run := &model.Run{
-		ID: model.NewID(), Kind: model.Kind(strings.ToLower(strings.TrimSpace(request.Kind))), Status: model.Queued,
+		ID: model.NewID(), Kind: checkKind(&problems, request.Kind), Status: model.Queued, Attended: request.Attended || request.FromWeb,
 		Trigger: model.TriggerAPI, Requester: by.Name(), Limits: by.caller.Limits, ReplaceInputs: request.ReplaceInputs, RollbackTo: request.RollbackTo,
 		Sealed: model.RunSecrets{Patch: model.Inputs{Values: request.Inputs}},
 	}
@@ -85,9 +98,7 @@ func (r Runs) draft(by Actor, request NewRun) (*model.Run, error) {
 		"inputs": len(request.Inputs) > 0, "replace_inputs": request.ReplaceInputs,
 		"adopt": len(request.Adopt) > 0, "rollback_to": request.RollbackTo != "",
 	}
-	if !slices.Contains(model.Kinds, run.Kind) {
-		problems.Addf("body.kind", "%s is not a kind of run; use preview, up, drift, refresh or destroy", typed.Quote(request.Kind))
-	} else {
+	if problems == nil {
 		for _, field := range slices.Sorted(maps.Keys(brings)) {
 			if brings[field] && !run.Kind.TakesInputs() {
 				problems.Addf("body."+field, "only a preview or an up takes this; leave it out of a %s", run.Kind)
@@ -112,6 +123,14 @@ func (r Runs) draft(by Actor, request NewRun) (*model.Run, error) {
 		}
 	}
 	return run, problems.Err()
+}
+
+func checkKind(problems *model.Problems, text string) model.Kind {
+	kind := model.Kind(strings.ToLower(strings.TrimSpace(text)))
+	if !slices.Contains(model.Kinds, kind) {
+		problems.Addf("body.kind", "%s is not a kind of run; use preview, up, drift, refresh or destroy", typed.Quote(text))
+	}
+	return kind
 }
 
 func checkAdopt(problems *model.Problems, adopt map[string]string) map[string]string {
@@ -175,7 +194,7 @@ func (ch *change) auditStart(by Actor, run *model.Run) error {
 		"inputs", strings.Join(slices.Sorted(maps.Keys(run.Sealed.Patch.Values)), ", "), "rollback_to", run.RollbackTo)
 }
 
-// startOwn queues a run of the service's own, unless one like it is queued already. Nobody is there to
+// startOwn queues a run of the service's own, unless one like it is queued already, and sets its id. Nobody is there to
 // take a refusal, so that is recorded as a failed run, where the stack's owner will see it.
 func (ch *change) startOwn(run *model.Run) error {
 	open, err := ch.tx.OpenRuns(ch.ctx, ch.stack.ID)
@@ -186,7 +205,7 @@ func (ch *change) startOwn(run *model.Run) error {
 		switch {
 		case earlier.Trigger != run.Trigger || earlier.Kind != run.Kind:
 		case earlier.Status == model.Queued && !earlier.Approved():
-			earlier.CausedBy = union(earlier.CausedBy, run.CausedBy)
+			run.ID, earlier.CausedBy = earlier.ID, union(earlier.CausedBy, run.CausedBy)
 			return ch.tx.SaveRun(ch.ctx, earlier)
 		case earlier.Status == model.AwaitingApproval:
 			run.CausedBy = union(earlier.CausedBy, run.CausedBy)
@@ -198,8 +217,11 @@ func (ch *change) startOwn(run *model.Run) error {
 	run.ID, run.Status, run.Requester = model.NewID(), model.Queued, systemName
 	if err = ch.enqueue(run); model.CodeOf(err) != "" {
 		run.Status, run.FinishedAt, run.Failure = model.Failed, ch.now, failureOf(err)
-		return errors.Join(ch.append(run), ch.tx.Audit(ch.ctx, refusalEntry(system, startRun.name, ch.stack.Name, err)))
-	} else if err != nil {
+		if run.Kind == model.DriftCheck {
+			ch.stack.RecordCheck(run)
+		}
+		return ch.append(run)
+	} else if err != nil || run.Background() { // an entry for every check would drown the audit log
 		return err
 	}
 	return ch.auditStart(system, run)
@@ -217,7 +239,7 @@ func (ch *change) append(run *model.Run) error {
 func (ch *change) enqueue(run *model.Run) error {
 	stack := ch.stack
 	if program := ch.programs[stack.Program]; program != nil {
-		run.Sealed.Patch.Version = program.Info().Version
+		run.Sealed.Patch.Version = cmp.Or(run.Sealed.Patch.Version, program.Info().Version)
 		if name := program.Info().Exclusive; name != "" && run.Kind.ChangesCloud() {
 			run.Exclusive = stack.Placement.Scope() + "/" + name
 		}

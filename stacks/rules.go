@@ -18,7 +18,7 @@ func (j *job) checkRules() error {
 		if j.run.Review {
 			j.gate.Require(model.Deployer, "review was asked for")
 		}
-		if j.target.ApprovalRequired {
+		if j.target.ApprovalRequired && !j.expiryApproved() {
 			j.gate.Require(model.Approver, "the target "+j.target.Name+" requires approval")
 		}
 	}
@@ -46,7 +46,9 @@ func (j *job) obey(findings []policy.Finding) error {
 		case policy.Warn:
 			j.warnings = append(j.warnings, Problem{Location: "policy", Message: finding.Message})
 		case policy.Approval:
-			j.require(model.Approver, finding.Message)
+			if !j.expiryApproved() {
+				j.require(model.Approver, finding.Message)
+			}
 		}
 	}
 	if denials != nil {
@@ -145,8 +147,15 @@ func (j *job) checkPlan(steps, reads []model.Step) error {
 				step.Op, model.NameOf(step.URN), j.stack.Name, input)
 		}
 	}
-	if !j.run.Trigger.Watched() && j.run.Kind.ChangesCloud() {
-		j.checkUnwatched(steps, reads)
+	drifted := j.stack.DriftIn(steps, reads)
+	if j.run.Trigger == model.TriggerRepair {
+		if err := j.checkRepair(steps, drifted); err != nil {
+			return err
+		}
+	}
+	// Losing the data is what a ttl asks for.
+	if !j.run.Trigger.Watched() && j.run.Kind.ChangesCloud() && j.run.Trigger != model.TriggerExpiry {
+		j.checkUnwatched(steps, drifted)
 	}
 	return j.obey(j.rules[j.target.Name].OnPlan(j.facts(), steps))
 }
@@ -158,7 +167,7 @@ func losesData(step model.Step) bool {
 }
 
 // checkUnwatched makes a run that nobody is watching wait for a person before it does what is hard to undo.
-func (j *job) checkUnwatched(steps, reads []model.Step) {
+func (j *job) checkUnwatched(steps []model.Step, drifted []model.DriftedResource) {
 	for _, step := range steps {
 		if losesData(step) {
 			j.gate.Require(model.Deployer, fmt.Sprintf("it would %s %s, which may hold data", step.Op, model.NameOf(step.URN)))
@@ -167,8 +176,8 @@ func (j *job) checkUnwatched(steps, reads []model.Step) {
 	if j.run.Kind != model.Up {
 		return
 	}
-	if !j.target.UnattendedOverwrite {
-		for _, resource := range j.stack.DriftIn(steps, reads) {
+	for _, resource := range drifted {
+		if !j.target.UnattendedOverwrite && !allIn(model.DriftKeys([]model.DriftedResource{resource}), j.run.Repairs) {
 			j.gate.Require(model.Deployer, fmt.Sprintf("it would undo what was %s by hand in %s", resource.Change, model.NameOf(resource.URN)))
 		}
 	}

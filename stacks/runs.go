@@ -26,6 +26,8 @@ type Run struct {
 	Status         Status            `json:"status" enum:"queued,running,awaiting_approval,succeeded,failed,cancelled,interrupted,stale,rejected,expired,superseded"`
 	Trigger        model.Trigger     `json:"trigger"`
 	Requester      string            `json:"requester"`
+	Origin         *model.Origin     `json:"origin,omitempty" doc:"The schedule or the delivery that started it."`
+	TTL            string            `json:"ttl,omitempty" doc:"The stack's. Approving the run approves the stack's destroy at the end of it."`
 	Review         bool              `json:"review"`
 	Approval       *model.Gate       `json:"approval,omitempty" doc:"Who must approve its plan, and why."`
 	Inputs         map[string]any    `json:"inputs,omitempty" doc:"The stack's inputs with the run's patch applied and secrets masked."`
@@ -49,7 +51,12 @@ func showRun(r *model.Run) Run {
 	if r.Gate.Role != "" {
 		gate = &r.Gate
 	}
+	var origin *model.Origin
+	if r.Origin != (model.Origin{}) {
+		origin = &r.Origin
+	}
 	return Run{
+		Origin: origin, TTL: showTTL(r.TTL),
 		ID: r.ID, Stack: r.Stack, Number: r.Number, Sandbox: r.Sandbox, Kind: r.Kind, Status: r.Status,
 		Trigger: r.Trigger, Requester: r.Requester, Review: gate != nil, Approval: gate, Inputs: r.ShownInputs, Adopt: r.Adopt,
 		RollbackTo: r.RollbackTo, ProgramVersion: r.ProgramVersion, Warnings: r.Warnings,

@@ -41,18 +41,12 @@ type Stack struct {
 	Drift          Drift             `json:"drift"`
 	InDoubt        []model.Doubt     `json:"in_doubt" nullable:"false"`
 	Hold           *model.Hold       `json:"hold"`
+	TTL            string            `json:"ttl,omitempty" doc:"How long it lives from its first apply."`
+	ExpiresAt      *time.Time        `json:"expires_at" doc:"Null without a ttl, and until it is applied."`
+	ExpiryBlocked  string            `json:"expiry_blocked,omitempty" doc:"Why it has expired and was not destroyed."`
 	Warnings       []Problem         `json:"warnings,omitempty" doc:"Remarks on the inputs, in the answer to a create."`
 	CreatedAt      time.Time         `json:"created_at"`
 	UpdatedAt      time.Time         `json:"updated_at"`
-}
-
-// Drift is the verdict of a stack's last drift check.
-type Drift struct {
-	Status    model.DriftStatus       `json:"status" enum:"clean,drifted,unknown"`
-	CheckedAt *time.Time              `json:"checked_at"`
-	RunID     string                  `json:"run_id,omitempty"`
-	Resources []model.DriftedResource `json:"resources" nullable:"false"`
-	Sandbox   bool                    `json:"sandbox"`
 }
 
 // Resource is a cloud resource in a stack's state.
@@ -74,6 +68,7 @@ type StackFilter struct {
 	Status   string `query:"status" enum:"new,updating,deployed,destroying,destroyed,failed"`
 	Drift    string `query:"drift" enum:"clean,drifted,unknown"`
 	Outdated bool   `query:"outdated" doc:"Only stacks last applied with an earlier version of their program."`
+	Expiring bool   `query:"expiring" doc:"Only stacks that expire within seven days, or have expired."`
 }
 
 // Get returns one stack.
@@ -100,6 +95,9 @@ func (s Stacks) List(ctx context.Context, by Actor, filter StackFilter) (Page[St
 	want := store.StackFilter{
 		NameHas: strings.ToLower(strings.TrimSpace(filter.Search)), Program: filter.Program, Target: filter.Target, Owner: filter.Owner, Status: filter.Status, Drift: filter.Drift,
 		VisibleTo: &by.caller, After: filter.Cursor, Limit: filter.size() + 1,
+	}
+	if filter.Expiring {
+		want.ExpiresBy = time.Now().Add(expiringWithin)
 	}
 	if filter.Outdated {
 		want.OlderThan = map[string]int{}
@@ -164,11 +162,11 @@ func (c *core) showStack(s *model.Stack) Stack {
 		ProgramVersion: s.ProgramVersion, Resources: len(s.Resources), InDoubt: append([]model.Doubt{}, s.InDoubt...),
 		Reads: sourceNames(s), AutoUpdate: s.AutoUpdate, OutOfDate: s.ChangedReferences,
 		Hold: s.Hold, CreatedAt: s.CreatedAt, UpdatedAt: s.UpdatedAt,
-		Drift: Drift{s.Drift.Status, optional(s.Drift.CheckedAt), s.Drift.RunID, append([]model.DriftedResource{}, s.Drift.Resources...), simulated(s)},
+		Drift: showDrift(s), Outdated: c.outdated(s),
+		TTL: showTTL(s.Expiry.TTL), ExpiresAt: optional(s.Expiry.At()), ExpiryBlocked: s.Expiry.Obstacle,
 	}
 	maps.Copy(view.Labels, s.Labels)
-	program, err := c.programOf(s)
-	view.Outdated = err == nil && s.ProgramVersion > 0 && s.ProgramVersion < program.Info().Version
+	_, err := c.programOf(s)
 	if _, targetErr := c.targetOf(s); targetErr != nil || err != nil {
 		view.Unavailable = cmp.Or(targetErr, err).Error()
 	}

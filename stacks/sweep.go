@@ -1,6 +1,7 @@
 package stacks
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"time"
@@ -11,18 +12,10 @@ import (
 
 // sweepForever finishes what crashes and clocks leave undone. Every node sweeps; each step is safe to repeat.
 func (c *core) sweepForever() {
-	ticker := time.NewTicker(min(time.Second, c.settings.Lease/2))
-	defer ticker.Stop()
-	for {
-		if err := errors.Join(c.recoverRuns(), c.expireRuns(), c.restartQueues()); err != nil && c.background.Err() == nil {
-			c.log.Error("sweeping", "error", err)
-		}
-		select {
-		case <-ticker.C:
-		case <-c.background.Done():
-			return
-		}
-	}
+	c.startClock()
+	c.repeat("sweeping", min(time.Second, c.settings.Lease/2), func(context.Context) error {
+		return errors.Join(c.recoverRuns(), c.expireRuns(), c.restartQueues())
+	})
 }
 
 // recoverRuns ends the running runs that nobody works on, and removes workspaces that no run needs.

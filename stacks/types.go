@@ -1,6 +1,7 @@
 package stacks
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -30,6 +31,16 @@ type (
 	Grant = model.Grant
 	// AuditEntry records one change, decision, reveal or refusal.
 	AuditEntry = model.AuditEntry
+	// Mute keeps a path out of a stack's drift.
+	Mute = model.Mute
+	// DriftChange is one entry of a stack's drift history.
+	DriftChange = model.DriftChange
+	// Audience selects the notices that a destination gets.
+	Audience = model.Audience
+	// Topic is what a notice is about.
+	Topic = model.Topic
+	// Notification is one notice on its way to one destination.
+	Notification = model.Notification
 	// Lock is a Pulumi lock on a stack.
 	Lock = backend.Lock
 )
@@ -90,8 +101,10 @@ func paginateSorted[T any](paging Paging, all []T, cursor func(T) string) Page[T
 	for len(all) > 0 && paging.Cursor != "" && cursor(all[0]) <= paging.Cursor {
 		all = all[1:]
 	}
-	return paginate(paging, all, cursor, func(item T) T { return item })
+	return paginate(paging, all, cursor, asIs)
 }
+
+func asIs[T any](item T) T { return item }
 
 // checkText trims a person's free text, and refuses what is too long or holds control characters other than line breaks.
 func checkText(problems *model.Problems, location, text string, limit int) string {
@@ -102,4 +115,35 @@ func checkText(problems *model.Problems, location, text string, limit int) strin
 		problems.Addf(location, "holds a control character; remove it")
 	}
 	return text
+}
+
+// checkChoice reads one of a few words, in any case and with a hyphen for an underscore or the other way round.
+func checkChoice[Word ~string](problems *model.Problems, location, text string, choices []Word) Word {
+	plain := strings.NewReplacer("-", "_", " ", "_").Replace
+	if i := slices.IndexFunc(choices, func(choice Word) bool {
+		return strings.EqualFold(plain(string(choice)), plain(strings.TrimSpace(text)))
+	}); i >= 0 {
+		return choices[i]
+	}
+	words := make([]string, len(choices))
+	for i, choice := range choices {
+		words[i] = string(choice)
+	}
+	problems.Addf(location, "%s is not a choice; use one of: %s", typed.Quote(text), strings.Join(words, ", "))
+	return ""
+}
+
+// assign sets a field if the request has a value for it.
+func assign[T any](field, given *T) {
+	if given != nil {
+		*field = *given
+	}
+}
+
+// shorten cuts text to at most limit characters.
+func shorten(text string, limit int) string {
+	if utf8.RuneCountInString(text) <= limit {
+		return text
+	}
+	return string([]rune(text)[:limit-1]) + "…"
 }

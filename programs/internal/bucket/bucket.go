@@ -42,6 +42,7 @@ type rule struct {
 var Program = programs.Define(programs.Definition[inputs]{
 	Info: programs.Info{
 		Name: "bucket", Title: "Cloud Storage bucket", Family: "Data", Version: 1,
+		Mirrors: map[string]string{"storage_class": "bucket:storageClass", "versioning": "bucket:versioning.enabled"},
 		Summary: "A private bucket for files, with versioning and lifecycle rules.",
 		Notes: "Access is by IAM alone, without per-object ACLs, and public access is blocked unless public is set. " +
 			"encryption_key also needs cloudkms.googleapis.com, and roles/cloudkms.admin on the key.",

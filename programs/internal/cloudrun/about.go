@@ -29,6 +29,14 @@ var (
 	}
 )
 
+// mirrors adds the main container's inputs to a program's own. The prefix leads to the resource's template.
+func mirrors(prefix string, own map[string]string) map[string]string {
+	for input, path := range map[string]string{"image": "image", "cpu": "resources.limits.cpu", "memory": "resources.limits.memory", "env": "envs"} {
+		own[input] = prefix + "containers[0]." + path
+	}
+	return own
+}
+
 const accessNotes = `The stack grants its account access to exactly the secrets, buckets and Cloud SQL instances that the inputs name.
 For that, the deploying account also needs these, but only when the input is used:
 

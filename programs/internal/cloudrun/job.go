@@ -28,6 +28,11 @@ type jobInputs struct {
 var Job = programs.Define(programs.Definition[jobInputs]{
 	Info: programs.Info{
 		Name: "cloud-run-job", Title: "Cloud Run job", Family: family, Version: 1,
+		Mirrors: mirrors("job:template.template.", map[string]string{
+			"timeout": "job:template.template.timeout", "max_retries": "job:template.template.maxRetries",
+			"tasks": "job:template.taskCount", "parallelism": "job:template.parallelism",
+			"schedule": "trigger:schedule", "schedule_paused": "trigger:paused",
+		}),
 		Summary: "A container that runs to completion, on demand or on a schedule, with a GPU if it needs one.",
 		Notes: "Deploying a job does not run it. Set schedule, or start it with `gcloud run jobs execute`. " +
 			"A schedule also needs cloudscheduler.googleapis.com and roles/cloudscheduler.admin.\n\n" + accessNotes,

@@ -48,6 +48,11 @@ type function struct {
 var Service = programs.Define(programs.Definition[serviceInputs]{
 	Info: programs.Info{
 		Name: "cloud-run-service", Title: "Cloud Run service", Family: family, Version: 1,
+		Mirrors: mirrors("service:template.", map[string]string{
+			"min_instances": "service:template.scaling.minInstanceCount", "max_instances": "service:template.scaling.maxInstanceCount",
+			"concurrency": "service:template.maxInstanceRequestConcurrency", "timeout": "service:template.timeout",
+			"port": "service:template.containers[0].ports.containerPort", "public": "service:invokerIamDisabled",
+		}),
 		Summary: "A container that answers HTTP requests at its own URL and scales with them. Private unless you say otherwise.",
 		Notes: "All traffic goes to the newest revision that is ready. A service can also have a fraction of a CPU, from 0.08. " +
 			"public turns Cloud Run's sign-in check off instead of granting a role to allUsers, which many organizations forbid.\n\n" + accessNotes,

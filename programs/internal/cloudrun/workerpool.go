@@ -19,6 +19,7 @@ type poolInputs struct {
 var WorkerPool = programs.Define(programs.Definition[poolInputs]{
 	Info: programs.Info{
 		Name: "cloud-run-worker-pool", Title: "Cloud Run worker pool", Family: family, Version: 1,
+		Mirrors: mirrors("worker-pool:template.", map[string]string{"instances": "worker-pool:scaling.manualInstanceCount"}),
 		Summary: "A fixed number of containers that keep running and fetch their own work, such as queue consumers.",
 		Notes:   "A pool has no URL and does not scale by itself.\n\n" + accessNotes,
 		APIs:    apis, Roles: roles, Advice: advice,

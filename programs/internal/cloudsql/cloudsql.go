@@ -37,6 +37,7 @@ func (in *inputs) mysql() bool { return strings.HasPrefix(in.Engine, "MYSQL") }
 var Program = programs.Define(programs.Definition[inputs]{
 	Info: programs.Info{
 		Name: "cloud-sql", Title: "Cloud SQL database", Family: "Data", Version: 1,
+		Mirrors: map[string]string{"tier": "server:settings.tier", "flags": "server:settings.databaseFlags"},
 		Summary: "A PostgreSQL or MySQL server with one database, one user, backups, and the password in Secret Manager.",
 		Notes: "To use it from Cloud Run, put connection_name in cloud_sql_instances, and password_secret and password_secret_version in an entry of secret_env. " +
 			"The password stays the same between runs. The disk grows by itself, and connections must be encrypted.",

@@ -29,6 +29,7 @@ type inputs struct {
 var Program = programs.Define(programs.Definition[inputs]{
 	Info: programs.Info{
 		Name: "bigquery-dataset", Title: "BigQuery dataset", Family: "Data", Version: 1,
+		Mirrors: map[string]string{"description": "dataset:description"},
 		Summary: "A home for BigQuery tables, with its readers and writers.",
 		Notes:   "The provider rewrites the dataset's access list when it changes readers or writers, and drops authorized views from it. Leave both unset on a dataset that has those.",
 		APIs:    []string{"bigquery.googleapis.com"}, Roles: []string{"roles/bigquery.dataOwner"},

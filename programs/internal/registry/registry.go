@@ -29,6 +29,7 @@ type inputs struct {
 var Program = programs.Define(programs.Definition[inputs]{
 	Info: programs.Info{
 		Name: "artifact-registry", Title: "Artifact Registry repository", Family: "Data", Version: 1,
+		Mirrors: map[string]string{"description": "repository:description"},
 		Summary: "A private repository for container images or packages, with rules that clear out old versions.",
 		Notes:   "A destroy deletes everything in the repository without asking. Set deletion_protection on one that matters.",
 		APIs:    []string{"artifactregistry.googleapis.com"}, Roles: []string{"roles/artifactregistry.admin"},

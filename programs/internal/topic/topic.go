@@ -45,6 +45,7 @@ type push struct {
 var Program = programs.Define(programs.Definition[inputs]{
 	Info: programs.Info{
 		Name: "pubsub-topic", Title: "Pub/Sub topic", Family: "Data", Version: 1,
+		Mirrors: map[string]string{"retention": "topic:messageRetentionDuration"},
 		Summary: "A message topic with its subscriptions, retries and dead letters.",
 		Notes: "dead_letter_after makes a second topic and a subscription that holds its messages, and grants Pub/Sub the two roles without which it forwards nothing. " +
 			"A push with service_account also needs roles/iam.serviceAccountUser on that account.",

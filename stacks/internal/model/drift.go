@@ -23,6 +23,10 @@ type Drift struct {
 	CheckedAt time.Time         `json:"checked_at,omitzero"`
 	RunID     string            `json:"run_id,omitempty"`
 	Resources []DriftedResource `json:"resources"`
+	Muted     []DriftedResource `json:"muted,omitempty"`
+	// Reason is why the check failed, and NotRepaired why no repair followed it.
+	Reason      string `json:"reason,omitempty"`
+	NotRepaired string `json:"not_repaired,omitempty"`
 }
 
 // DriftedResource is one resource that someone changed or deleted outside Stackyard.
@@ -81,7 +85,7 @@ func (s *Stack) DriftIn(steps, reads []Step) (drifted []DriftedResource) {
 		suspect := seen.Suspects[step.URN]
 		found := DriftedResource{URN: step.URN, Type: step.Type, Change: "changed", Since: suspect.Since, Properties: []DriftedProperty{}}
 		for _, property := range step.Properties {
-			named := slices.ContainsFunc(suspect.Paths, func(path string) bool { return overlap(path, property.Path) })
+			named := slices.ContainsFunc(suspect.Paths, func(path string) bool { return Overlap(path, property.Path) })
 			if named && (step.Op == OpUpdate || step.Op == OpReplace) {
 				found.Properties = append(found.Properties, DriftedProperty{property.Path, property.New, property.Old})
 			}
@@ -102,7 +106,12 @@ func (s *Stack) RecordCheck(check *Run) {
 		return
 	}
 	s.Drift = Drift{Status: DriftUnknown, CheckedAt: check.FinishedAt, RunID: check.ID}
-	if check.Status != Succeeded || !s.Live() {
+	if !s.Live() {
+		return
+	}
+	if check.Status != Succeeded {
+		s.Drift.Reason = check.Remark()
+		s.Watch.Failures++
 		return
 	}
 	s.Drift.Status, s.Drift.Resources = DriftClean, s.DriftIn(check.Steps, nil)
@@ -113,12 +122,16 @@ func (s *Stack) RecordCheck(check *Run) {
 		for _, property := range resource.Properties {
 			suspect.Paths = append(suspect.Paths, property.Path)
 		}
-		s.Drift.Status, s.Suspects[resource.URN] = Drifted, suspect
+		s.Suspects[resource.URN] = suspect
+	}
+	s.ApplyMutes(check.FinishedAt)
+	if s.Watch.Failures = 0; s.Drift.Status == DriftClean && check.FinishedAt.Sub(s.Watch.RepairedAt) > repairMemory {
+		s.Watch.ForgetRepairs()
 	}
 }
 
-// overlap says whether two property paths are the same, or one lies inside the other.
-func overlap(a, b string) bool {
+// Overlap says whether two property paths are the same, or one lies inside the other.
+func Overlap(a, b string) bool {
 	if len(a) < len(b) {
 		a, b = b, a
 	}

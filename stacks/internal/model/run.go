@@ -77,7 +77,7 @@ const (
 )
 
 var transitions = map[Status][]Status{
-	Queued: {Running, Cancelled},
+	Queued: {Running, Cancelled, Superseded},
 	// A run goes back to the queue when its stack is put on hold between its plan and its apply.
 	Running:          {Succeeded, Failed, Cancelled, Interrupted, AwaitingApproval, Stale, Queued},
 	AwaitingApproval: {Queued, Rejected, Expired, Cancelled, Superseded},
@@ -119,6 +119,18 @@ type Run struct {
 	StartedAt  time.Time `json:"started_at,omitzero"`
 	FinishedAt time.Time `json:"finished_at,omitzero"`
 
+	// Origin says which schedule or delivery started it.
+	Origin Origin `json:"origin,omitzero"`
+	// Attended is set when the requester is there to confirm the plan.
+	Attended bool `json:"attended,omitempty"`
+	// Repair, on a check, asks for a repair of what it finds. Repairs, on that repair, are the DriftKeys that it is sent for.
+	Repair  bool     `json:"repair,omitempty"`
+	Repairs []string `json:"repairs,omitempty"`
+	// AsApplied gives references the values that were last applied, not today's.
+	AsApplied bool `json:"as_applied,omitempty"`
+	// TTL is the stack's, as of the plan that an approver sees.
+	TTL time.Duration `json:"ttl,omitempty"`
+
 	ReplaceInputs  bool              `json:"replace_inputs,omitempty"`
 	Review         bool              `json:"review,omitempty"`
 	Adopt          map[string]string `json:"adopt,omitempty"`
@@ -147,6 +159,37 @@ type Run struct {
 
 	Sealed RunSecrets `json:"-"`
 }
+
+// Origin is where a run that no person asked for came from.
+type Origin struct {
+	Schedule string    `json:"schedule,omitempty"`
+	DueAt    time.Time `json:"due_at,omitzero" required:"false"`
+}
+
+// Priority orders the runs that wait for a worker. The lowest goes first.
+type Priority int
+
+// The priorities.
+const (
+	PriorityNormal Priority = iota + 1
+	// PriorityPrompt is a check that an event has asked for.
+	PriorityPrompt
+	PriorityRoutine
+)
+
+// Priority puts the checks that nobody waits for last.
+func (r *Run) Priority() Priority {
+	switch {
+	case r.Trigger == TriggerSchedule && !r.Kind.ChangesCloud():
+		return PriorityRoutine
+	case r.Trigger == TriggerHook && r.Kind == DriftCheck:
+		return PriorityPrompt
+	}
+	return PriorityNormal
+}
+
+// Background says whether the run is such a check.
+func (r *Run) Background() bool { return r.Priority() != PriorityNormal }
 
 // RunSecrets is the part of a run that is encrypted at rest.
 type RunSecrets struct {

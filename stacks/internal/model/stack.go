@@ -58,7 +58,10 @@ type Stack struct {
 
 	Drift    Drift              `json:"drift"`
 	Suspects map[string]Suspect `json:"suspects,omitempty"`
+	Mutes    []Mute             `json:"mutes,omitempty"`
+	Watch    Watch              `json:"watch,omitzero"`
 	Hold     *Hold              `json:"hold,omitempty"`
+	Expiry   Expiry             `json:"expiry,omitzero"`
 
 	// Salt is Pulumi's encryption salt. It is empty until the stack exists in the backend.
 	Salt string `json:"salt,omitempty"`
@@ -167,14 +170,14 @@ func (s *Stack) CheckNotHeld() error {
 	return Errorf(CodeConflict, "stack %s is on hold by %s (%s); release the hold to change it", s.Name, s.Hold.By, s.Hold.Reason)
 }
 
-// Next picks the run to start from the stack's unfinished runs, which are in order. It may return nil.
+// Next picks the run to start from the stack's unfinished runs, which are in order, with background checks last. It may return nil.
 func (s *Stack) Next(open []*Run) *Run {
 	var next *Run
 	for _, run := range open {
 		if run.Status == Running {
 			return nil
 		}
-		if next == nil && run.Status == Queued && (s.Hold == nil || !run.Kind.ChangesCloud()) {
+		if (next == nil || next.Background() && !run.Background()) && run.Status == Queued && (s.Hold == nil || !run.Kind.ChangesCloud()) {
 			next = run
 		}
 	}
@@ -182,13 +185,14 @@ func (s *Stack) Next(open []*Run) *Run {
 }
 
 // BeginApply records that a run is about to write the stack's state.
-func (s *Stack) BeginApply(run *Run) {
+func (s *Stack) BeginApply(run *Run, now time.Time) {
 	run.Applied = true
 	s.Revision++
 	switch run.Kind {
 	case Up:
 		s.Status, s.Sealed.Inputs, s.ShownInputs = StackUpdating, run.Sealed.Inputs, run.ShownInputs
 		s.InputsAccepted, s.ChangedReferences = true, nil
+		s.Expiry.begin(run, now)
 	case Destroy:
 		s.Status = StackDestroying
 	}
@@ -205,11 +209,15 @@ func (s *Stack) EndApply(run *Run, outputs map[string]Output) {
 		s.Sealed.GoodInputs, s.Sealed.Outputs = run.Sealed.Inputs, outputs
 		// An up reads every resource and corrects it, so it is as good as a clean check.
 		s.Suspects, s.Drift = nil, Drift{Status: DriftClean, CheckedAt: run.FinishedAt, RunID: run.ID}
+		if s.Watch.Failures = 0; run.Trigger.Watched() {
+			s.Watch.ForgetRepairs()
+		}
 	default:
 		s.Status, s.Sealed.Outputs, s.Sealed.GoodInputs = StackDestroyed, nil, Inputs{}
 		// What its inputs name may belong to someone else by the time it is deployed again.
 		s.InputsAccepted, s.ChangedReferences = false, nil
 		s.Suspects, s.Drift = nil, Drift{Status: DriftUnknown}
+		s.Mutes, s.Watch, s.Expiry = nil, Watch{}, Expiry{TTL: s.Expiry.TTL}
 	}
 }
 

@@ -46,20 +46,20 @@ func (q Queries) OverdueRuns(ctx context.Context, now time.Time) ([]*model.Run, 
 	return all(ctx, q, q.scanRun, selectRun+` WHERE status = 'awaiting_approval' AND expires_at <= $1 LIMIT 100`, now)
 }
 
-// noJobWaits is true of a stack `s` for which no job waits in River's queue.
-const noJobWaits = `NOT EXISTS (SELECT 1 FROM river_job j WHERE j.id = s.job_id AND j.state = 'available')`
+// noJobWaits is true of a stack `s` for which no job waits in River's queue with the priority $1 or a more urgent one.
+const noJobWaits = `NOT EXISTS (SELECT 1 FROM river_job j WHERE j.id = s.job_id AND j.state = 'available' AND j.priority <= $1)`
 
 // StalledStacks lists the ids of stacks that have a queued run, no running one, and no job to start it.
 func (q Queries) StalledStacks(ctx context.Context) ([]string, error) {
 	return all(ctx, q, scanValue[string], `SELECT s.id FROM stacks s
 		WHERE s.id IN (SELECT stack_id FROM runs WHERE status = 'queued')
-		AND s.id NOT IN (SELECT stack_id FROM runs WHERE status = 'running') AND `+noJobWaits)
+		AND s.id NOT IN (SELECT stack_id FROM runs WHERE status = 'running') AND `+noJobWaits, int(model.PriorityRoutine))
 }
 
 // NeedsJob says whether a job could start this run now, and none is waiting to.
 func (q Queries) NeedsJob(ctx context.Context, next *model.Run) (bool, error) {
-	return one(ctx, q, scanValue[bool], `SELECT `+noJobWaits+` AND NOT EXISTS (SELECT 1 FROM exclusions WHERE name = $2)
-		FROM stacks s WHERE s.id = $1`, next.StackID, next.Exclusive)
+	return one(ctx, q, scanValue[bool], `SELECT `+noJobWaits+` AND NOT EXISTS (SELECT 1 FROM exclusions WHERE name = $3)
+		FROM stacks s WHERE s.id = $2`, int(next.Priority()), next.StackID, next.Exclusive)
 }
 
 // NoteJob records the job that will start a stack's next run.
@@ -75,11 +75,11 @@ func (tx *Tx) SaveRun(ctx context.Context, r *model.Run) error {
 		return err
 	}
 	key := sql.NullString{String: r.IdempotencyKey, Valid: r.IdempotencyKey != ""}
-	_, err = tx.exec(ctx, `INSERT INTO runs (id, stack_id, number, status, exclusion, idempotency_key, expires_at, finished_at, epoch, doc, sealed)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
-		ON CONFLICT (id) DO UPDATE SET status = excluded.status, expires_at = excluded.expires_at,
+	_, err = tx.exec(ctx, `INSERT INTO runs (id, stack_id, number, status, exclusion, idempotency_key, expires_at, finished_at, epoch, doc, sealed, class)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+		ON CONFLICT (id) DO UPDATE SET status = excluded.status, class = excluded.class, expires_at = excluded.expires_at,
 			finished_at = excluded.finished_at, epoch = excluded.epoch, doc = excluded.doc, sealed = excluded.sealed`,
-		r.ID, r.StackID, r.Number, r.Status, r.Exclusive, key, r.ExpiresAt, r.FinishedAt, r.Lease.Epoch, doc, sealed)
+		r.ID, r.StackID, r.Number, r.Status, r.Exclusive, key, r.ExpiresAt, r.FinishedAt, r.Lease.Epoch, doc, sealed, classOf(r))
 	return err
 }
 

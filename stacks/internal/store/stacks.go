@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"strings"
+	"time"
 
 	"stackyard/stacks/internal/model"
 )
@@ -35,6 +36,8 @@ type StackFilter struct {
 	NameHas, Program, Target, Owner, Status, Drift string
 	// OlderThan, if not nil, keeps the stacks last applied with an earlier version than it has for their program.
 	OlderThan map[string]int
+	// ExpiresBy, if not zero, keeps the stacks that expire by then.
+	ExpiresBy time.Time
 	// VisibleTo, if not nil, keeps the stacks on which this caller has a role.
 	VisibleTo *model.Caller
 	After     string
@@ -52,6 +55,9 @@ func (q Queries) Stacks(ctx context.Context, want StackFilter) ([]*model.Stack, 
 	f.match("name >", want.After)
 	if want.NameHas != "" {
 		f.conditions = append(f.conditions, "replace(name, "+f.param(want.NameHas)+", '') <> name")
+	}
+	if !want.ExpiresBy.IsZero() {
+		f.conditions = append(f.conditions, "expires_at BETWEEN 1 AND "+f.param(want.ExpiresBy))
 	}
 	if want.VisibleTo != nil {
 		f.visibleTo(want.VisibleTo)
@@ -84,8 +90,9 @@ func (tx *Tx) SaveStack(ctx context.Context, s *model.Stack) error {
 	if err != nil {
 		return err
 	}
-	_, err = tx.exec(ctx, `UPDATE stacks SET owner = $2, status = $3, drift = $4, program_version = $5, doc = $6, sealed = $7 WHERE id = $1`,
-		s.ID, s.Owner, s.Status, s.Drift.Status, s.ProgramVersion, doc, sealed)
+	_, err = tx.exec(ctx, `UPDATE stacks SET owner = $2, status = $3, drift = $4, program_version = $5, doc = $6, sealed = $7,
+		expires_at = $8, expiry_due = $9 WHERE id = $1`,
+		s.ID, s.Owner, s.Status, s.Drift.Status, s.ProgramVersion, doc, sealed, s.Expiry.At(), s.Expiry.Due)
 	return err
 }
 

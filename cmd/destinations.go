@@ -1,0 +1,94 @@
+package cmd
+
+import (
+	"context"
+	"net/http"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"stackyard/cmd/internal/client"
+	"stackyard/config/typed"
+	"stackyard/stacks"
+)
+
+func (a *app) destinationsCommand() *cobra.Command {
+	destinations := a.command("destinations", "List and manage where notifications go", func(ctx context.Context, _ []string) error {
+		all, err := client.List[stacks.Destination](ctx, a.client, "/destinations", nil, 0)
+		if err != nil {
+			return err
+		}
+		return printList(a, all, "NAME,KIND,HOST,FOR", "No destinations. `stackyard destinations add` makes one.", func(d stacks.Destination) []string {
+			return []string{d.Name, d.Kind, d.Host, strings.Replace(compact(d.Audience), "{}", "everything", 1)}
+		})
+	})
+	destinations.AddCommand(a.addDestinationCommand(), a.notificationsCommand(),
+		a.command("test NAME", "Send a test notification", func(ctx context.Context, args []string) error {
+			return call(ctx, a, client.Request{Method: http.MethodPost, Path: client.Path("destinations", args[0], "test")},
+				func(stacks.Notification) { say("Queued. See how it went with: stackyard destinations log %s", args[0]) })
+		}),
+		a.command("delete NAME", "Delete a destination, with its log", func(ctx context.Context, args []string) error {
+			return a.perform(ctx, client.Request{Method: http.MethodDelete, Path: client.Path("destinations", args[0])}, "Deleted the destination.")
+		}))
+	return destinations
+}
+
+// secretValue returns text, or for "-" what is on standard input, where other users cannot read it.
+func secretValue(text string) (string, error) {
+	if text != "-" {
+		return text, nil
+	}
+	content, err := typed.ReadText(os.Stdin)
+	return strings.TrimSpace(string(content)), err
+}
+
+func (a *app) addDestinationCommand() *cobra.Command {
+	var request stacks.NewDestination
+	var events, labels []string
+	command := a.command("add NAME URL", "Send notifications to a URL; - reads it from standard input", func(ctx context.Context, args []string) (err error) {
+		request.Name = args[0]
+		if request.URL, err = secretValue(args[1]); err != nil {
+			return err
+		}
+		if request.Labels, err = pairs("label", labels); err != nil {
+			return err
+		}
+		for _, event := range events {
+			request.Events = append(request.Events, stacks.Topic(event))
+		}
+		return call(ctx, a, client.Request{Method: http.MethodPost, Path: "/destinations", Body: request}, func(d stacks.Destination) {
+			say("Added %s. Try it with: stackyard destinations test %[1]s", d.Name)
+			if d.Secret != "" {
+				say("Its signing secret, shown only now: %s", d.Secret)
+			}
+		})
+	})
+	flags := command.Flags()
+	flags.StringVar(&request.Kind, "kind", "webhook", "webhook, slack or google_chat")
+	flags.StringSliceVar(&events, "event", nil, "only these events, such as drift_found")
+	flags.StringSliceVar(&request.Targets, "target", nil, "only stacks on these targets")
+	flags.StringSliceVar(&request.Owners, "owner", nil, "only stacks with these owners")
+	flags.StringArrayVar(&labels, "label", nil, "only stacks with this label, as key=value")
+	return command
+}
+
+func (a *app) notificationsCommand() *cobra.Command {
+	var limit int
+	command := a.command("log NAME", "List a destination's notifications, newest first", func(ctx context.Context, args []string) error {
+		all, err := client.List[stacks.Notification](ctx, a.client, client.Path("destinations", args[0], "deliveries"), nil, limit)
+		if err != nil {
+			return err
+		}
+		return printList(a, all, "AT,EVENT,STACK,STATUS,ATTEMPTS,LAST ERROR", "Nothing has been sent there.", func(n stacks.Notification) []string {
+			var failure string
+			if len(n.Attempts) > 0 {
+				failure = n.Attempts[len(n.Attempts)-1].Error
+			}
+			return []string{localTime(n.At), string(n.Topic), n.Stack, n.Status, strconv.Itoa(len(n.Attempts)), failure}
+		})
+	})
+	command.Flags().IntVar(&limit, "limit", 20, limitHelp)
+	return command
+}

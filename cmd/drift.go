@@ -1,0 +1,154 @@
+package cmd
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"stackyard/cmd/internal/client"
+	"stackyard/stacks"
+)
+
+func (a *app) driftCommands() []*cobra.Command {
+	return []*cobra.Command{
+		a.driftCommand(), a.repairCommand(), a.keepCommand(), a.muteCommand(),
+		a.command("unmute STACK ID", "End a mute", func(ctx context.Context, args []string) error {
+			return a.perform(ctx, client.Request{Method: http.MethodDelete, Path: client.Path("stacks", args[0], "drift", "mutes", args[1])}, "Ended the mute.")
+		}),
+	}
+}
+
+func (a *app) driftCommand() *cobra.Command {
+	var last, history bool
+	command := a.startCommand("drift STACK", "Check whether the cloud still matches what was applied", "drift", nil)
+	check := command.RunE
+	read := a.command(command.Use, "", func(ctx context.Context, args []string) error {
+		if history {
+			return a.printDriftHistory(ctx, args[0])
+		}
+		drift, err := client.Call[stacks.Drift](ctx, a.client, client.Request{Path: client.Path("stacks", args[0], "drift")})
+		if err != nil {
+			return err
+		}
+		return cmp.Or(a.print(drift, func() { printDrift(args[0], drift) }), driftExit(drift))
+	}).RunE
+	command.RunE = func(command *cobra.Command, args []string) error {
+		if last || history {
+			return read(command, args)
+		}
+		return check(command, args)
+	}
+	command.Flags().BoolVar(&last, "last", false, "show the last check's report, without checking")
+	command.Flags().BoolVar(&history, "history", false, "list the changes of its drift, without checking")
+	command.MarkFlagsMutuallyExclusive("last", "history")
+	return command
+}
+
+func (a *app) printDriftHistory(ctx context.Context, stack string) error {
+	all, err := client.List[stacks.DriftChange](ctx, a.client, client.Path("stacks", stack, "drift", "history"), nil, 0)
+	if err != nil {
+		return err
+	}
+	return printList(a, all, "SINCE,STATUS,WHAT", "The stack has not been deployed.", func(c stacks.DriftChange) []string {
+		what := []string{c.Reason}
+		for _, resource := range c.Resources {
+			what = append(what, strings.Fields(resource.Text())...)
+		}
+		return []string{localTime(c.At), string(c.Status), strings.TrimSpace(strings.Join(what, " "))}
+	})
+}
+
+func driftExit(drift stacks.Drift) error {
+	switch {
+	case drift.Status == "drifted":
+		return exit(exitDrifted)
+	case drift.Reason != "":
+		return exit(exitFailed)
+	}
+	return nil
+}
+
+func printDrift(stack string, drift stacks.Drift) {
+	say("%s", strings.TrimSpace("Drift: "+string(drift.Status)+". "+drift.Reason))
+	for _, resource := range drift.Resources {
+		say("%s\n      first seen %s", resource.Text(), localTime(resource.Since))
+	}
+	for _, resource := range drift.Muted {
+		say("Muted:\n%s", resource.Text())
+	}
+	for _, mute := range drift.Mutes {
+		say("Mute %s of %s, by %s until %s: %s", mute.ID, cmp.Or(mute.Path, mute.URN), mute.By, localTime(mute.Until), mute.Reason)
+	}
+	if drift.NotRepaired != "" {
+		say("Not repaired, because %s.", drift.NotRepaired)
+	}
+	if drift.Status == "drifted" {
+		say("Answer with `stackyard repair %s`, `stackyard keep %[1]s` or `stackyard mute %[1]s PATH`.", stack)
+	}
+}
+
+// answerDrift starts a repair or a keep and follows it. With ask, a plan that waits is confirmed at the terminal.
+func (a *app) answerDrift(ctx context.Context, stack, answer string, review, ask bool) error {
+	run, err := client.Call[stacks.Run](ctx, a.client, client.Request{
+		Method: http.MethodPost, Path: client.Path("stacks", stack, "drift", answer), Body: stacks.Answer{Review: review || ask, Attended: ask},
+	})
+	if err != nil {
+		return err
+	}
+	return (&follower{app: a, ask: ask}).follow(ctx, run)
+}
+
+func (a *app) repairCommand() *cobra.Command {
+	var yes, review bool
+	command := a.command("repair STACK", "Undo drift, by applying the last successful inputs again", func(ctx context.Context, args []string) error {
+		return a.answerDrift(ctx, args[0], "repair", review, isTerminal(os.Stdin) && !yes && !review)
+	})
+	command.Flags().BoolVarP(&yes, "yes", "y", false, yesHelp)
+	command.Flags().BoolVar(&review, "review", false, reviewHelp)
+	command.MarkFlagsMutuallyExclusive("yes", "review")
+	return command
+}
+
+func (a *app) keepCommand() *cobra.Command {
+	var dry bool
+	command := a.command("keep STACK", "Accept drift, by changing the inputs to match the cloud", func(ctx context.Context, args []string) error {
+		if dry || !a.json {
+			if err := call(ctx, a, client.Request{Path: client.Path("stacks", args[0], "drift", "keep")}, printProposal); err != nil || dry {
+				return err
+			}
+		}
+		return a.answerDrift(ctx, args[0], "keep", false, isTerminal(os.Stdin))
+	})
+	command.Flags().BoolVar(&dry, "dry-run", false, "only show the change of inputs")
+	return command
+}
+
+func printProposal(proposal stacks.Proposal) {
+	if len(proposal.Covered) > 0 {
+		say("These inputs keep what was changed:")
+		table(valueRows("  ", proposal.Inputs))
+	} else if len(proposal.Uncovered) == 0 {
+		say("The last check reported no drift.")
+	}
+	for _, path := range proposal.Uncovered {
+		say("Not kept, so an up sets it back: %s (%s)", cmp.Or(path.Path, path.URN), path.Reason)
+	}
+}
+
+func (a *app) muteCommand() *cobra.Command {
+	var request stacks.NewMute
+	command := a.command("mute STACK [PATH]", "Keep a path, or a whole resource, out of a stack's drift for a while", func(ctx context.Context, args []string) error {
+		request.Path = args[1]
+		return call(ctx, a, client.Request{Method: http.MethodPost, Path: client.Path("stacks", args[0], "drift", "mutes"), Body: request}, func(mute stacks.Mute) {
+			say("Muted until %s. End that with: stackyard unmute %s %s", localTime(mute.Until), args[0], mute.ID)
+		})
+	})
+	command.Flags().StringVar(&request.Resource, "resource", "", "its name in the program (default: the drifted one with that path)")
+	command.Flags().StringVar(&request.Reason, "reason", "", "why")
+	command.Flags().StringVar(&request.Until, "until", "", "a date such as 2027-01-31, or a duration such as 7d")
+	return command
+}

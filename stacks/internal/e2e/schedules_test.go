@@ -1,0 +1,159 @@
+package e2e
+
+import (
+	"fmt"
+	"net/url"
+	"slices"
+	"testing"
+	"time"
+
+	"stackyard/stacks"
+	"stackyard/stacks/internal/model"
+	"stackyard/stacks/internal/testenv"
+)
+
+func TestManagingSchedules(t *testing.T) {
+	t.Parallel()
+	n := startNode(t, "--workers", "0")
+	n.create("web", "widget", nil)
+	for cron, why := range map[string]string{"0 0 30 2 *": "never fires", "@every 10s": "minimum interval of 1m", "0 0 0 * * *": "six fields", "CRON_TZ=UTC": "its own field"} {
+		n.expect(422, "POST /stacks/web/schedules", object{"kind": "drift", "cron": cron}, "body.cron", why)
+		n.expect(422, "GET /cron?expr="+url.QueryEscape(cron), nil, "query.expr", why)
+	}
+	n.expect(422, "POST /stacks/web/schedules", object{"kind": "upp", "cron": "x", "timezone": "Berlin", "repair": true}, "body.kind", "body.cron", "body.timezone", "body.repair")
+	equal(t, "stored schedules", len(list[stacks.Schedule](n.caller, "/stacks/web/schedules")), 0)
+	equal(t, "over a clock change", get[stacks.CronTimes](n.caller, "/cron?expr=30+2+*+*+*&timezone=Europe/Berlin&after=2027-03-27T12:00:00Z&count=2").Times,
+		[]string{"2027-03-28T01:00:00Z", "2027-03-29T00:30:00Z"})
+
+	n.expectCLI("schedule add web @daily --kind UP --timezone europe/berlin", 0, "up at 00:00 every day (Europe/Berlin)", "Next: in ")
+	made := list[stacks.Schedule](n.caller, "/stacks/web/schedules")[0]
+	equal(t, "its times", []any{len(made.NextTimes), made.NextTimes[0]}, []any{5, made.NextAt})
+	n.expectCLI("schedule pause web "+made.ID, 0, "paused")
+	n.expectCLI("schedule change web "+made.ID+" --cron @weekly", 0, "on Sunday", "paused")
+	n.expectCLI("schedule resume web "+made.ID, 0, "on Sun ")
+	n.expectCLI("schedules web", 0, made.ID, "on Sunday")
+	n.expectCLI("cron @monthly", 0, "day 1 of the month")
+	n.expectCLI("schedule delete web "+made.ID, 0)
+	n.expectCLI("schedule delete web "+made.ID, 2, "has no schedule")
+}
+
+func TestDowntimeGivesOneRunAndAQueuedOneIsNotQueuedAgain(t *testing.T) {
+	t.Parallel()
+	n := startNode(t, append([]string{"--workers", "0"}, often...)...)
+	n.create("web", "widget", nil)
+	n.schedule("web", object{"kind": "preview", "cron": "@every 1s"})
+	only := func() stacks.Schedule { return list[stacks.Schedule](n.caller, "/stacks/web/schedules")[0] }
+	eventually(t, "a time to be skipped", func() bool { return only().Last != nil && only().Last.Skipped != "" })
+	runs := n.triggered("web", model.TriggerSchedule)
+	equal(t, "runs", len(runs), 1)
+
+	due := *only().NextAt
+	n.kill()
+	eventually(t, "several times to pass", func() bool { return time.Since(due) > 4*time.Second })
+	restarted := time.Now()
+	n.start()
+	eventually(t, "the schedule to catch up", func() bool { return only().NextAt.After(restarted) })
+	equal(t, "its rhythm", only().NextAt.Sub(due)%time.Second, 0)
+	equal(t, "runs after the downtime", len(n.triggered("web", model.TriggerSchedule)), 1)
+}
+
+func TestEachTimeFiresOnceAcrossNodes(t *testing.T) {
+	t.Parallel()
+	flags := append([]string{"--database-url", testenv.Postgres(t), "--backend-url", "file://" + t.TempDir()}, often...)
+	one, other := startNode(t, flags...), startNode(t, flags...)
+	one.deploy("web", nil)
+	one.schedule("web", everySecond)
+	other.awaitChecks("web", 3)
+	stopped := time.Now()
+	one.stop()
+	other.stop()
+	eventually(t, "several times to pass", func() bool { return time.Since(stopped) > 5*time.Second })
+	restarted := time.Now()
+	one.start()
+	other.start().awaitChecks("web", 3)
+	var times []time.Time
+	catchUps := 0
+	for _, run := range one.triggered("web", model.TriggerSchedule) {
+		if times = append(times, run.Origin.DueAt); run.CreatedAt.After(restarted) && run.Origin.DueAt.Before(restarted) {
+			catchUps++
+		}
+	}
+	if len(slices.CompactFunc(slices.Clone(times), time.Time.Equal)) != len(times) || catchUps > 1 {
+		t.Errorf("%d runs caught up, and the runs were for %v", catchUps, times)
+	}
+}
+
+func TestATargetsScheduleCoversItsStacks(t *testing.T) {
+	t.Parallel()
+	target := func(rest string) []string {
+		return withConfig(t, "targets: [{name: dev, mode: sandbox"+rest+"}]", "--min-schedule-interval", "1s")
+	}
+	contains(t, newNode(t, target(`, drift_schedule: "0 0 31 2 *"`)...).refusal(), "target dev: drift_schedule", "never fires")
+	n := startNode(t, target("")...)
+	n.deploy("old", nil)
+	n.editByHand("old", object{"storageClass": "COLDLINE"})
+	n.flags = target(`, drift_schedule: "@every 2s", drift_repair: true`)
+	n.restartAs(n.build)
+	n.awaitTriggered("old", model.TriggerRepair, 1, model.Succeeded)
+
+	n.flags = target(`, drift_schedule: "@hourly"`)
+	n.restartAs(n.build)
+	minutes := map[int]bool{}
+	for i := range 20 {
+		n.create(fmt.Sprint("new-", i), "widget", nil)
+		minutes[list[stacks.Schedule](n.caller, fmt.Sprintf("/stacks/new-%d/schedules", i))[0].NextAt.Minute()] = true
+	}
+	if len(minutes) < 8 {
+		t.Errorf("twenty stacks start in only these minutes: %v", minutes)
+	}
+	route := "/stacks/old/schedules/" + list[stacks.Schedule](n.caller, "/stacks/old/schedules")[0].ID
+	n.expect(409, "DELETE "+route, nil, "settings of the target dev")
+	n.expect(200, "PATCH "+route, object{"paused": true}, `"next_at":null`)
+	n.flags = target("")
+	n.restartAs(n.build)
+	eventually(t, "the default to go", func() bool { return len(list[stacks.Schedule](n.caller, "/stacks/old/schedules")) == 0 })
+}
+
+func TestHungReadsPileUpNothingAndLeaveAWorker(t *testing.T) {
+	t.Parallel()
+	n := startNode(t, append([]string{"--workers", "3", "--preview-timeout", "20s"}, often...)...)
+	names := []string{"a", "b", "c", "fine"}
+	var ups []stacks.Run
+	for _, name := range names {
+		n.create(name, "widget", nil)
+		ups = append(ups, n.queue(name, object{"kind": "up"}))
+	}
+	for _, up := range ups {
+		n.await(up, model.Succeeded)
+	}
+	hang := func(stack string) stacks.Fault { return stacks.Fault{Stack: stack, Operation: "read", Delay: "1h"} }
+	n.faults(hang("a"), hang("b"), hang("c"))
+	n.schedule("a", everySecond)
+	eventually(t, "the check to hang", func() bool {
+		runs := n.triggered("a", model.TriggerSchedule)
+		return len(runs) > 0 && runs[0].Status == model.Running
+	})
+	fine := n.schedule("fine", everySecond)
+	n.awaitChecks("fine", 1)
+	n.expect(204, "DELETE "+fine, nil)
+	checked := n.stack("fine").Drift.CheckedAt
+
+	// Three hung checks would fill three workers.
+	n.schedule("b", everySecond)
+	n.schedule("c", everySecond)
+	eventually(t, "both to be due", func() bool {
+		return len(n.triggered("b", model.TriggerSchedule)) > 0 && len(n.triggered("c", model.TriggerSchedule)) > 0
+	})
+	preview := n.run("fine", object{"kind": "preview"}, model.Succeeded)
+	hung := n.awaitTriggered("a", model.TriggerSchedule, 1, model.Failed)
+	equal(t, "the hung check", []any{hung.Error.Reason, n.stack("a").Drift.Status}, []string{"timeout", "unknown"})
+	if !checked.Before(*hung.FinishedAt) || !preview.StartedAt.Before(*hung.FinishedAt) {
+		t.Errorf("others waited for the hung check, which ended at %s: a check ended at %s and a preview started at %s", hung.FinishedAt, checked, preview.StartedAt)
+	}
+	for _, name := range names[:3] {
+		open := slices.DeleteFunc(n.triggered(name, model.TriggerSchedule), func(r stacks.Run) bool { return r.Status.Final() })
+		if len(open) > 1 {
+			t.Errorf("stack %s has %d checks open", name, len(open))
+		}
+	}
+}

@@ -1,0 +1,47 @@
+package model
+
+import "time"
+
+// Expiry is the end that a stack's ttl sets. The zero value never ends.
+type Expiry struct {
+	TTL time.Duration `json:"ttl,omitempty"`
+	// From is the first apply. It is zero while the stack is not deployed.
+	From time.Time `json:"from,omitzero"`
+	// Approved is set once an approver has approved an up that showed this ttl, or a shorter one.
+	Approved bool `json:"approved,omitempty"`
+	// Due is when it next needs attention: to warn, to destroy, or to try again.
+	Due      time.Time `json:"due,omitzero"`
+	Attempts int       `json:"attempts,omitempty"`
+	// Obstacle is what was last reported to be in the way.
+	Obstacle string `json:"obstacle,omitempty"`
+}
+
+// At is when the stack expires, or zero.
+func (e Expiry) At() time.Time {
+	if e.TTL == 0 || e.From.IsZero() {
+		return time.Time{}
+	}
+	return e.From.Add(e.TTL)
+}
+
+// Passed says whether the stack has expired.
+func (e Expiry) Passed(now time.Time) bool { return !e.At().IsZero() && !now.Before(e.At()) }
+
+// Set changes the ttl, and starts over with the warning. An earlier end than the approved one needs a new approval.
+func (e *Expiry) Set(ttl time.Duration) {
+	*e = Expiry{TTL: ttl, From: e.From, Approved: e.Approved && ttl >= e.TTL}
+	if !e.At().IsZero() {
+		e.Due = e.At().Add(-min(24*time.Hour, ttl/4))
+	}
+}
+
+// begin starts the clock at a stack's first apply.
+func (e *Expiry) begin(up *Run, now time.Time) {
+	if e.From.IsZero() {
+		e.From = now
+		e.Set(e.TTL)
+	}
+	if up.Approved() && up.Gate.Role.Includes(Approver) && up.TTL > 0 && e.TTL >= up.TTL {
+		e.Approved = true
+	}
+}

@@ -1,0 +1,125 @@
+package model
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// Topic is what a notice is about.
+type Topic string
+
+// The topics.
+const (
+	DriftFound     Topic = "drift_found"
+	DriftGone      Topic = "drift_gone"
+	ChecksFailing  Topic = "checks_failing"
+	RepairStopped  Topic = "repair_stopped"
+	RunFailed      Topic = "run_failed"
+	ApprovalNeeded Topic = "approval_needed"
+	ExpiryNear     Topic = "expiry_near"
+	ExpiryBlocked  Topic = "expiry_blocked"
+	OutputsChanged Topic = "outputs_changed"
+	// TestNotice goes only to the destination under test.
+	TestNotice Topic = "test"
+)
+
+// Topics lists what a destination can ask for.
+var Topics = []Topic{DriftFound, DriftGone, ChecksFailing, RepairStopped, RunFailed, ApprovalNeeded, ExpiryNear, ExpiryBlocked, OutputsChanged}
+
+// Notice is one piece of news. It holds no secret.
+type Notice struct {
+	Topic Topic     `json:"event"`
+	At    time.Time `json:"at"`
+	// Title holds only our own words and checked names. Text can hold anyone's.
+	Title   string            `json:"title"`
+	Text    string            `json:"text"`
+	URL     string            `json:"url"`
+	Stack   string            `json:"stack,omitempty"`
+	Target  string            `json:"target,omitempty"`
+	Owner   string            `json:"owner,omitempty"`
+	Labels  map[string]string `json:"labels,omitempty"`
+	Sandbox bool              `json:"sandbox"`
+	RunID   string            `json:"run_id,omitempty"`
+}
+
+// Audience selects notices. An empty field matches all.
+type Audience struct {
+	Events  []Topic           `json:"events,omitempty" doc:"Only these events."`
+	Targets []string          `json:"targets,omitempty" doc:"Only stacks on these targets."`
+	Owners  []string          `json:"owners,omitempty" doc:"Only stacks with these owners."`
+	Labels  map[string]string `json:"labels,omitempty" doc:"Only stacks with all of these labels."`
+}
+
+// Wants says whether a notice is for this audience.
+func (a Audience) Wants(n Notice) bool {
+	for key, want := range a.Labels {
+		if value, found := n.Labels[key]; !found || value != want {
+			return false
+		}
+	}
+	return (len(a.Events) == 0 || slices.Contains(a.Events, n.Topic)) && (len(a.Targets) == 0 || slices.Contains(a.Targets, n.Target)) &&
+		(len(a.Owners) == 0 || slices.ContainsFunc(a.Owners, func(owner string) bool { return strings.EqualFold(owner, n.Owner) }))
+}
+
+// Destination is where notices go.
+type Destination struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	Kind string `json:"kind"`
+	Audience
+	// Host is all of the URL that is shown, since the rest is often a credential.
+	Host      string    `json:"host"`
+	CreatedAt time.Time `json:"created_at"`
+
+	Sealed DestinationSecrets `json:"-"`
+}
+
+// DestinationSecrets is the part of a destination that is encrypted at rest.
+type DestinationSecrets struct {
+	URL    string `json:"url"`
+	Secret string `json:"secret,omitempty"`
+}
+
+// The statuses of a notification.
+const (
+	NotificationPending   = "pending"
+	NotificationDelivered = "delivered"
+	NotificationFailed    = "failed"
+)
+
+// Notification is one notice on its way to one destination.
+type Notification struct {
+	ID            string `json:"id" doc:"The same in every attempt's webhook-id header."`
+	DestinationID string `json:"destination_id"`
+	Notice
+	Status   string    `json:"status" enum:"pending,delivered,failed"`
+	Attempts []Attempt `json:"attempts" nullable:"false"`
+	NextAt   time.Time `json:"next_at,omitzero" required:"false" doc:"Of a pending one: when it is tried."`
+}
+
+// Attempt is one try at a delivery.
+type Attempt struct {
+	At    time.Time `json:"at"`
+	Error string    `json:"error,omitempty"`
+}
+
+// Record notes an attempt, and sets the time of the next one. The pauses double from a second to an hour, for about a day and a half.
+func (n *Notification) Record(attempt Attempt, final bool) {
+	const maxAttempts = 48
+	n.Attempts, n.NextAt = append(n.Attempts, attempt), time.Time{}
+	switch {
+	case attempt.Error == "":
+		n.Status = NotificationDelivered
+	case final || len(n.Attempts) >= maxAttempts:
+		n.Status = NotificationFailed
+	default:
+		n.NextAt = attempt.At.Add(Backoff(time.Second, len(n.Attempts)))
+	}
+}
+
+// Backoff is the pause after some attempts. It starts at first and doubles up to an hour.
+func Backoff(first time.Duration, attempts int) time.Duration {
+	const enoughDoublings = 12
+	return min(min(first, time.Hour)<<min(attempts-1, enoughDoublings), time.Hour)
+}

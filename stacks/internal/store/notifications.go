@@ -1,0 +1,72 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"time"
+
+	"stackyard/stacks/internal/model"
+)
+
+// Destinations lists them all, by name.
+func (q Queries) Destinations(ctx context.Context) ([]*model.Destination, error) {
+	return all(ctx, q, func(rows *sql.Rows) (*model.Destination, error) {
+		d := new(model.Destination)
+		return d, q.unpack(rows, "destinations", d, &d.Sealed)
+	}, `SELECT id, doc, sealed FROM destinations ORDER BY name`)
+}
+
+// SaveDestination inserts or updates a destination. It returns false if another one has its name.
+func (tx *Tx) SaveDestination(ctx context.Context, d *model.Destination) (bool, error) {
+	doc, sealed, err := tx.pack("destinations", d.ID, d, d.Sealed)
+	if err != nil {
+		return false, err
+	}
+	return tx.exec(ctx, `INSERT INTO destinations (id, name, doc, sealed) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (name) DO UPDATE SET doc = excluded.doc, sealed = excluded.sealed WHERE destinations.id = excluded.id`, d.ID, d.Name, doc, sealed)
+}
+
+// DeleteDestination removes a destination with its notifications.
+func (tx *Tx) DeleteDestination(ctx context.Context, id string) error {
+	_, err := tx.exec(ctx, `DELETE FROM destinations WHERE id = $1`, id)
+	return err
+}
+
+// AddNotification queues a notification, unless its destination has just been deleted.
+func (tx *Tx) AddNotification(ctx context.Context, n model.Notification) error {
+	doc, err := encode(n)
+	lock := ""
+	if tx.postgres {
+		lock = " FOR KEY SHARE"
+	}
+	if err == nil {
+		_, err = tx.exec(ctx, `INSERT INTO notifications (id, destination_id, at, next_at, doc)
+			SELECT $1, id, $3, $4, $5 FROM destinations WHERE id = $2`+lock, n.ID, n.DestinationID, n.At, n.NextAt, doc)
+	}
+	return err
+}
+
+// SaveNotification writes the outcome of an attempt.
+func (tx *Tx) SaveNotification(ctx context.Context, n model.Notification) error {
+	doc, err := encode(n)
+	if err == nil {
+		_, err = tx.exec(ctx, `UPDATE notifications SET next_at = $2, doc = $3 WHERE id = $1`, n.ID, n.NextAt, doc)
+	}
+	return err
+}
+
+// DestinationsWithDue lists the ids of those that have a notification to send.
+func (q Queries) DestinationsWithDue(ctx context.Context, now time.Time) ([]string, error) {
+	return all(ctx, q, scanValue[string], `SELECT DISTINCT destination_id FROM notifications WHERE next_at BETWEEN 1 AND $1`, now)
+}
+
+// ClaimNotification takes a destination's oldest due notification. If its taker dies, it is due again at `until`.
+func (tx *Tx) ClaimNotification(ctx context.Context, destinationID string, now, until time.Time) (model.Notification, error) {
+	return one(ctx, tx.Queries, scanDoc[model.Notification], `UPDATE notifications SET next_at = $3 WHERE next_at BETWEEN 1 AND $2
+		AND id = (SELECT MIN(id) FROM notifications WHERE destination_id = $1 AND next_at BETWEEN 1 AND $2) RETURNING doc`, destinationID, now, until)
+}
+
+// Notifications lists a destination's notifications, newest first.
+func (q Queries) Notifications(ctx context.Context, destinationID, before string, limit int) ([]model.Notification, error) {
+	return newest[model.Notification](ctx, q, "notifications", "destination_id", destinationID, before, limit)
+}

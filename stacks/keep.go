@@ -1,0 +1,191 @@
+package stacks
+
+import (
+	"context"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"stackyard/stacks/internal/model"
+	"stackyard/stacks/internal/property"
+)
+
+// Proposal is the change of inputs that makes a stack match the cloud, as far as inputs can.
+type Proposal struct {
+	Inputs    map[string]any `json:"inputs" doc:"A merge patch, for an up."`
+	Covered   []KeptPath     `json:"covered" nullable:"false"`
+	Uncovered []KeptPath     `json:"uncovered" nullable:"false" doc:"An up would set these back."`
+}
+
+// KeptPath is one drifted path, with the input that keeps it or the reason that none does.
+type KeptPath struct {
+	URN    string `json:"urn"`
+	Path   string `json:"path" doc:"Empty for a deleted resource."`
+	Input  string `json:"input,omitempty"`
+	Reason string `json:"reason,omitempty"`
+}
+
+// Proposal says how the stack's inputs could keep what its last check found.
+func (s Stacks) Proposal(ctx context.Context, by Actor, name string) (Proposal, error) {
+	stack, err := s.stackNamed(ctx, by, readStack, name)
+	if err != nil {
+		return Proposal{}, err
+	}
+	return s.propose(stack)
+}
+
+// Keep starts an up with the proposal. It ends at once if the cloud already matches, and otherwise waits for review.
+func (r Runs) Keep(ctx context.Context, by Actor, stackName string, how Answer) (Run, error) {
+	return r.start(ctx, by, stackName, NewRun{Kind: string(model.Up), Review: true, Attended: how.Attended, FromWeb: how.FromWeb}, func(ch *change, run *model.Run) error {
+		proposal, err := ch.propose(ch.stack)
+		switch {
+		case err != nil:
+			return err
+		case len(proposal.Covered)+len(proposal.Uncovered) == 0:
+			return model.Errorf(CodeConflict, "the last check of stack %s reported no drift to keep; `stackyard drift %[1]s` checks now", stackName)
+		case len(proposal.Covered) == 0:
+			return model.Errorf(CodeConflict, "no input of stack %s can keep its drift (%s); repair it or mute it", stackName, proposal.Uncovered[0].Reason)
+		}
+		run.Sealed.Patch.Values, run.AsApplied = proposal.Inputs, true
+		return nil
+	})
+}
+
+// keeper tries changes on a stack's inputs, as of the program's present version.
+type keeper struct {
+	*job
+	applied map[string]any
+}
+
+func (c *core) propose(stack *model.Stack) (Proposal, error) {
+	proposal := Proposal{Inputs: map[string]any{}, Covered: []KeptPath{}, Uncovered: []KeptPath{}}
+	k := keeper{job: &job{core: c, stack: stack, run: &model.Run{AsApplied: true}}}
+	var err error
+	if k.program, err = c.programOf(stack); err != nil {
+		return proposal, err
+	}
+	if k.target, err = c.targetOf(stack); err != nil {
+		return proposal, err
+	}
+	if !stack.InputsAccepted { // it is not deployed
+		return proposal, nil
+	}
+	k.applied = model.Clone(stack.Sealed.Inputs.Values)
+	if err := k.program.Migrate(k.applied, stack.Sealed.Inputs.Version, k.program.Info().Version); err != nil {
+		return proposal, err
+	}
+	var changes []inputChange
+	for _, resource := range slices.Concat(stack.Drift.Resources, stack.Drift.Muted) {
+		if len(resource.Properties) == 0 {
+			proposal.Uncovered = append(proposal.Uncovered, KeptPath{URN: resource.URN, Reason: "the resource was deleted"})
+		}
+		for _, drifted := range resource.Properties {
+			change := k.changeFor(resource, drifted)
+			if change.Reason != "" {
+				proposal.Uncovered = append(proposal.Uncovered, change.KeptPath)
+			} else {
+				changes = append(changes, change)
+			}
+		}
+	}
+	// Some are valid only together, such as more CPU with more memory. If all together are not, each is tried in turn.
+	_, together := k.try(patchOf(changes))
+	var kept []inputChange
+	for _, change := range changes {
+		if _, err := k.try(patchOf(append(kept, change))); err != nil && together != nil {
+			change.Reason = "the program does not accept the value: " + strings.TrimPrefix(err.Error(), "the request is not valid: body.inputs.")
+			proposal.Uncovered = append(proposal.Uncovered, change.KeptPath)
+		} else {
+			kept, proposal.Covered = append(kept, change), append(proposal.Covered, change.KeptPath)
+		}
+	}
+	proposal.Inputs = patchOf(kept)
+	return proposal, nil
+}
+
+// inputChange sets one input to what the cloud has.
+type inputChange struct {
+	KeptPath
+	at    model.Place
+	value any
+}
+
+func patchOf(changes []inputChange) map[string]any {
+	patch := map[string]any{}
+	for _, change := range changes {
+		change.at.Put(patch, change.value)
+	}
+	return patch
+}
+
+// try returns the inputs that would be stored after a patch.
+func (k keeper) try(patch map[string]any) (string, error) {
+	err := k.prepare(model.Merge(k.applied, patch))
+	return asJSON(k.stored.Values), err
+}
+
+func (k keeper) changeFor(resource model.DriftedResource, drifted model.DriftedProperty) inputChange {
+	change := inputChange{KeptPath: KeptPath{URN: resource.URN, Path: drifted.Path, Reason: "no input sets it"}}
+	mirrors := k.program.Info().Mirrors
+	for _, input := range slices.Sorted(maps.Keys(mirrors)) {
+		name, path, _ := strings.Cut(mirrors[input], ":")
+		rest, below := strings.CutPrefix(drifted.Path, path)
+		if name != model.NameOf(resource.URN) || !below || !model.Overlap(path, drifted.Path) {
+			continue
+		}
+		at, expected, actual := model.Place{input}, drifted.Expected, drifted.Actual
+		if entries, _ := k.applied[input].(map[string]any); k.program.Schema().Properties[input].Type == "object" {
+			var key string
+			if key, expected, actual = namedEntry(entries, resource, path, rest, drifted); key == "" {
+				continue
+			}
+			at = append(at, key)
+		}
+		change.at, change.value, change.Input, change.Reason = at, actual, at.String(), k.checkMirror(at, expected, actual)
+	}
+	return change
+}
+
+// checkMirror says why an input cannot simply take the cloud's value, or is "".
+func (k keeper) checkMirror(at model.Place, expected, actual any) string {
+	if slices.ContainsFunc(model.References(k.applied), func(r model.Reference) bool { return model.Overlap(r.At.String(), at.String()) }) {
+		return "its input reads another stack's output"
+	}
+	if actual == any(model.Masked) || expected == any(model.Masked) {
+		return "its value is secret"
+	}
+	now, _ := k.try(nil)
+	if same, err := k.try(patchOf([]inputChange{{at: at, value: expected}})); err != nil || same != now {
+		return "its value is made from more than this input"
+	}
+	return ""
+}
+
+var listEntry = regexp.MustCompile(`^\[\d+\](\.value)?$`)
+
+// namedEntry finds the key of a map input behind a drifted entry in a list of names and values, or returns "".
+func namedEntry(entries map[string]any, resource model.DriftedResource, list, rest string, drifted model.DriftedProperty) (key string, expected, actual any) {
+	// Entries that have moved no longer line up with the names.
+	moved := slices.ContainsFunc(resource.Properties, func(p model.DriftedProperty) bool {
+		return model.Overlap(list, p.Path) && strings.HasSuffix(p.Path, "].name")
+	})
+	if moved || !listEntry.MatchString(rest) {
+		return "", nil, nil
+	}
+	if strings.HasSuffix(rest, "]") { // a whole entry was added or removed
+		for _, entry := range []any{drifted.Expected, drifted.Actual} {
+			if name, _ := (property.Path{"name"}).In(entry).(string); (property.Path{"value"}).In(entry) != nil {
+				key = name
+			}
+		}
+		return key, property.Path{"value"}.In(drifted.Expected), property.Path{"value"}.In(drifted.Actual)
+	}
+	// The list is in the order of the names.
+	for i, name := range slices.Sorted(maps.Keys(entries)) {
+		if rest == (model.Place{i, "value"}).String() {
+			key = name
+		}
+	}
+	return key, drifted.Expected, drifted.Actual
+}

@@ -1,0 +1,207 @@
+package stacks
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"stackyard/config/typed"
+	"stackyard/stacks/internal/model"
+	"stackyard/stacks/internal/notify"
+	"stackyard/stacks/internal/store"
+)
+
+const maxDestinations = 200
+
+// Notifications tells people elsewhere what needs them. Only an admin of everything manages it.
+type Notifications struct{ *core }
+
+// NewDestination is a request to send notices somewhere.
+type NewDestination struct {
+	Name   string `json:"name"`
+	Kind   string `json:"kind" doc:"webhook, slack or google_chat."`
+	URL    string `json:"url" doc:"It is encrypted at rest, and only its host is shown again."`
+	Secret string `json:"secret,omitempty" doc:"For a webhook: whsec_ and base64. Generated unless set."`
+	Audience
+}
+
+// DestinationChange sets some of a destination's fields. A list that is given replaces the old one, and an empty one matches all.
+type DestinationChange struct {
+	URL     *string            `json:"url,omitempty"`
+	Secret  *string            `json:"secret,omitempty" doc:"Empty generates one."`
+	Events  *[]model.Topic     `json:"events,omitempty"`
+	Targets *[]string          `json:"targets,omitempty"`
+	Owners  *[]string          `json:"owners,omitempty"`
+	Labels  *map[string]string `json:"labels,omitempty"`
+}
+
+// Destination is where notices go.
+type Destination struct {
+	Name string `json:"name"`
+	Kind string `json:"kind" enum:"webhook,slack,google_chat"`
+	Host string `json:"host"`
+	Audience
+	Secret    string    `json:"secret,omitempty" doc:"Shown once, when it has been generated."`
+	CreatedAt time.Time `json:"created_at"`
+}
+
+func showDestination(d *model.Destination) Destination {
+	return Destination{Name: d.Name, Kind: d.Kind, Host: d.Host, Audience: d.Audience, CreatedAt: d.CreatedAt}
+}
+
+// Events lists what a destination can ask for.
+func (Notifications) Events() []model.Topic { return slices.Clone(model.Topics) }
+
+// Destinations lists them by name.
+func (n Notifications) Destinations(ctx context.Context, by Actor, paging Paging) (Page[Destination], error) {
+	if err := n.require(ctx, by, model.Admin, "destination.read", by.Name()); err != nil {
+		return Page[Destination]{}, err
+	}
+	stored, err := n.store.Destinations(ctx)
+	var all []Destination
+	for _, destination := range stored {
+		all = append(all, showDestination(destination))
+	}
+	slices.SortFunc(all, func(a, b Destination) int { return strings.Compare(a.Name, b.Name) })
+	return paginateSorted(paging, all, func(d Destination) string { return d.Name }), err
+}
+
+// Create adds a destination.
+func (n Notifications) Create(ctx context.Context, by Actor, request NewDestination) (Destination, error) {
+	const action = "destination.create"
+	if err := n.require(ctx, by, model.Admin, action, request.Name); err != nil {
+		return Destination{}, err
+	}
+	if others, err := n.store.Destinations(ctx); err != nil {
+		return Destination{}, err
+	} else if len(others) >= maxDestinations {
+		return Destination{}, model.Errorf(CodeConflict, "there are %d destinations, which is the limit; delete one", len(others))
+	}
+	return n.save(ctx, by, action, &model.Destination{
+		ID: model.NewID(), Name: request.Name, Kind: request.Kind, Audience: request.Audience, CreatedAt: time.Now().UTC(),
+		Sealed: model.DestinationSecrets{URL: request.URL, Secret: request.Secret},
+	})
+}
+
+// Update changes a destination. Pending notifications go to its new URL.
+func (n Notifications) Update(ctx context.Context, by Actor, name string, request DestinationChange) (Destination, error) {
+	const action = "destination.update"
+	destination, err := n.named(ctx, by, action, name)
+	if err != nil {
+		return Destination{}, err
+	}
+	assign(&destination.Sealed.URL, request.URL)
+	assign(&destination.Sealed.Secret, request.Secret)
+	assign(&destination.Events, request.Events)
+	assign(&destination.Targets, request.Targets)
+	assign(&destination.Owners, request.Owners)
+	assign(&destination.Labels, request.Labels)
+	return n.save(ctx, by, action, destination)
+}
+
+func (n Notifications) save(ctx context.Context, by Actor, action string, d *model.Destination) (Destination, error) {
+	if err := n.checkDestination(d); err != nil {
+		return Destination{}, err
+	}
+	shown := showDestination(d)
+	if d.Kind == notify.Webhook && d.Sealed.Secret == "" {
+		d.Sealed.Secret = notify.NewSecret()
+		shown.Secret = d.Sealed.Secret
+	}
+	return shown, n.store.Write(ctx, func(tx *store.Tx) error {
+		if saved, err := tx.SaveDestination(ctx, d); err != nil {
+			return err
+		} else if !saved {
+			return model.Errorf(CodeConflict, "a destination named %s exists; choose another name", d.Name)
+		}
+		return tx.Audit(ctx, newEntry(by, action, d.Name, "kind", d.Kind, "host", d.Host, "for", asJSON(d.Audience)))
+	})
+}
+
+// checkDestination also puts its fields in their usual spelling.
+func (c *core) checkDestination(d *model.Destination) (err error) {
+	var problems model.Problems
+	checkName(&problems, "body.name", d.Name)
+	d.Kind = checkChoice(&problems, "body.kind", d.Kind, notify.Kinds)
+	d.Sealed.URL, d.Sealed.Secret = strings.TrimSpace(d.Sealed.URL), strings.TrimSpace(d.Sealed.Secret)
+	if d.Host, err = notify.CheckURL(d.Sealed.URL); err != nil {
+		problems.Addf("body.url", "%v", err)
+	}
+	const shortest, longest = 24, 200
+	if _, err := standardwebhooks.NewWebhook(d.Sealed.Secret); d.Sealed.Secret != "" && d.Kind != notify.Webhook {
+		problems.Addf("body.secret", "only a webhook is signed; leave it out")
+	} else if d.Sealed.Secret != "" && (err != nil || len(d.Sealed.Secret) < shortest || len(d.Sealed.Secret) > longest) {
+		problems.Addf("body.secret", "write it as whsec_ and the base64 of 24 to 64 random bytes, or leave it out to get one")
+	}
+	if max(len(d.Events), len(d.Targets), len(d.Owners)) > maxListed {
+		problems.Addf("body", "the limit is %d events, targets and owners each", maxListed)
+		return problems.Err()
+	}
+	for i, event := range d.Events {
+		d.Events[i] = checkChoice(&problems, "body.events", string(event), model.Topics)
+	}
+	for _, name := range d.Targets {
+		if _, err := c.target(name); err != nil || name == "" {
+			problems.Addf("body.targets", "there is no target %s; `stackyard targets` lists them", typed.Quote(name))
+		}
+	}
+	for i, owner := range d.Owners {
+		d.Owners[i] = checkOwner(&problems, owner)
+	}
+	d.Labels = checkLabels(&problems, d.Labels)
+	return problems.Err()
+}
+
+// Delete removes a destination with its log. What is pending is not sent.
+func (n Notifications) Delete(ctx context.Context, by Actor, name string) error {
+	const action = "destination.delete"
+	destination, err := n.named(ctx, by, action, name)
+	if err != nil {
+		return err
+	}
+	return n.store.Write(ctx, func(tx *store.Tx) error {
+		return errors.Join(tx.DeleteDestination(ctx, destination.ID), tx.Audit(ctx, newEntry(by, action, name)))
+	})
+}
+
+// Test queues a notice for one destination. Its log shows how that went.
+func (n Notifications) Test(ctx context.Context, by Actor, name string) (Notification, error) {
+	const action = "destination.test"
+	destination, err := n.named(ctx, by, action, name)
+	if err != nil {
+		return Notification{}, err
+	}
+	notification := newNotification(destination, model.Notice{
+		Topic: model.TestNotice, At: time.Now().UTC(), Title: "A test from Stackyard", Text: "Sent by " + by.Name() + " to " + name + ".", URL: n.link("/"),
+	})
+	return notification, n.store.Write(ctx, func(tx *store.Tx) error {
+		return errors.Join(tx.AddNotification(ctx, notification), tx.Audit(ctx, newEntry(by, action, name)))
+	})
+}
+
+// Log lists a destination's notifications, newest first.
+func (n Notifications) Log(ctx context.Context, by Actor, name string, paging Paging) (Page[Notification], error) {
+	destination, err := n.named(ctx, by, "destination.read", name)
+	if err != nil {
+		return Page[Notification]{}, err
+	}
+	rows, err := n.store.Notifications(ctx, destination.ID, paging.Cursor, paging.size()+1)
+	return paginate(paging, rows, func(n Notification) string { return n.ID }, asIs), err
+}
+
+func (n Notifications) named(ctx context.Context, by Actor, action, name string) (*model.Destination, error) {
+	if err := n.require(ctx, by, model.Admin, action, name); err != nil {
+		return nil, err
+	}
+	all, err := n.store.Destinations(ctx)
+	if i := slices.IndexFunc(all, func(d *model.Destination) bool { return d.Name == name }); i >= 0 {
+		return all[i], nil
+	} else if err == nil {
+		err = model.Errorf(CodeNotFound, "there is no destination %s; `stackyard destinations` lists them", typed.Quote(name))
+	}
+	return nil, err
+}
