@@ -23,7 +23,7 @@ type server struct {
 	api huma.API
 }
 
-// Handler serves /api/v1 and the health routes.
+// Handler serves /api/v1, the hooks, the health routes and /metrics.
 func Handler(service *stacks.Service, log *slog.Logger, version string) http.Handler {
 	s := &server{Service: service, log: log}
 	router := chi.NewRouter()
@@ -49,6 +49,8 @@ func Handler(service *stacks.Service, log *slog.Logger, version string) http.Han
 	s.driftRoutes()
 	s.scheduleRoutes()
 	s.notificationRoutes()
+	s.hookRoutes()
+	s.receiveRoute(router)
 	s.sandboxRoutes()
 	s.accessRoutes()
 	allowNulls(s.api.OpenAPI().Components.Schemas)
@@ -139,6 +141,14 @@ func (s *server) openRoutes() {
 		}
 		return &answer[health]{health{"ok"}}, nil
 	})
+	metrics := s.Metrics()
+	huma.Register(s.api, answersWith(open("metrics", "/metrics", "Get Prometheus metrics"), map[string]*huma.MediaType{"text/plain": plainText}),
+		func(context.Context, *none) (*huma.StreamResponse, error) {
+			return &huma.StreamResponse{Body: func(ctx huma.Context) {
+				r, w := humachi.Unwrap(ctx)
+				metrics.ServeHTTP(w, r)
+			}}, nil
+		})
 	document := answersWith(open("openapi", openAPIPath, "Get this document"), map[string]*huma.MediaType{"application/json": {Schema: &huma.Schema{Type: huma.TypeObject}}})
 	huma.Register(s.api, document, func(context.Context, *none) (*raw, error) {
 		body, err := s.api.OpenAPI().MarshalJSON()

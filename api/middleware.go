@@ -3,10 +3,12 @@ package api
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"errors"
 	"io"
 	"log/slog"
 	"net/http"
+	"regexp"
 	"runtime/debug"
 	"strings"
 	"time"
@@ -19,33 +21,47 @@ import (
 )
 
 const (
-	openAPIPath = prefix + "/openapi.json"
+	openAPIPath     = prefix + "/openapi.json"
+	requestIDHeader = "X-Request-Id"
 	// bodyTimeout is how long a client may take to send a body.
 	bodyTimeout = 30 * time.Second
 )
 
-type actorKey struct{}
+type (
+	actorKey struct{}
+	logKey   struct{}
+)
+
+// requestID is the form in which a proxy's or a client's own id is taken over.
+var requestID = regexp.MustCompile(`^[\w.:/=+-]{1,128}$`)
 
 var sameOrigin = http.NewCrossOriginProtection()
 
-// observe logs each request, and turns a panic into a 500.
+// observe gives each request an id, logs it, and turns a panic into a 500.
 func (s *server) observe(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		started, recorder := time.Now(), middleware.NewWrapResponseWriter(w, r.ProtoMajor)
+		id := r.Header.Get(requestIDHeader)
+		if !requestID.MatchString(id) {
+			id = strings.ToLower(rand.Text()[:16])
+		}
+		log := s.log.With("request_id", id)
+		r = r.WithContext(context.WithValue(r.Context(), logKey{}, log))
+		w.Header().Set(requestIDHeader, id)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
 		defer func() {
 			if cause := recover(); cause == any(http.ErrAbortHandler) {
 				panic(cause)
 			} else if cause != nil {
-				s.log.Error("a handler panicked", "path", r.URL.Path, "panic", cause, "stack", string(debug.Stack()))
+				log.Error("a handler panicked", "path", r.URL.Path, "panic", cause, "stack", string(debug.Stack()))
 				writeProblem(recorder, http.StatusInternalServerError, internalError)
 			}
 			level := slog.LevelInfo
 			if r.Method == http.MethodGet && recorder.Status() < http.StatusBadRequest {
 				level = slog.LevelDebug
 			}
-			s.log.Log(r.Context(), level, "request", "method", r.Method, "path", r.URL.Path, "status", recorder.Status(), "duration", time.Since(started))
+			log.Log(r.Context(), level, "request", "method", r.Method, "path", r.URL.Path, "status", recorder.Status(), "duration", time.Since(started))
 		}()
 		next.ServeHTTP(recorder, r)
 	})
@@ -67,9 +83,11 @@ func (s *server) authenticate(next http.Handler) http.Handler {
 			return
 		}
 		actor, err := s.Access.Authenticate(r.Context(), given)
+		if err == nil && r.Method != http.MethodGet {
+			err = s.Access.Admit(actor)
+		}
 		if err != nil {
-			refusal := s.problem(r.Context(), err)
-			writeProblem(w, refusal.Status, refusal.Detail)
+			s.refuse(w, r, err)
 			return
 		}
 		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), actorKey{}, actor)))

@@ -1,9 +1,11 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"log/slog"
 	"maps"
 	"net/http"
 	"slices"
@@ -16,7 +18,7 @@ import (
 	"stackyard/stacks"
 )
 
-const internalError = "the service failed; its log has the cause"
+const internalError = "the service failed; its log has the cause, under this answer's X-Request-Id"
 
 func newProblem(status int, detail string, problems ...stacks.Problem) *huma.ErrorModel {
 	problem := &huma.ErrorModel{Status: status, Title: http.StatusText(status), Detail: detail}
@@ -34,8 +36,15 @@ func (s *server) problem(ctx context.Context, err error) *huma.ErrorModel {
 	if ctx.Err() != nil {
 		return newProblem(http.StatusServiceUnavailable, "the service is shutting down; try again")
 	}
-	s.log.Error("a request failed", "error", err)
+	log, _ := ctx.Value(logKey{}).(*slog.Logger)
+	cmp.Or(log, s.log).Error("a request failed", "error", err)
 	return newProblem(http.StatusInternalServerError, internalError)
+}
+
+// refuse answers with an error outside huma.
+func (s *server) refuse(w http.ResponseWriter, r *http.Request, err error) {
+	refusal := s.problem(r.Context(), err)
+	writeProblem(w, refusal.Status, refusal.Detail)
 }
 
 func writeProblem(w http.ResponseWriter, status int, detail string, problems ...stacks.Problem) {

@@ -8,5 +8,5 @@ import (
 
 // automationCommands manage what runs with nobody there.
 func (a *app) automationCommands() []*cobra.Command {
-	return slices.Concat(a.scheduleCommands(), a.driftCommands(), []*cobra.Command{a.destinationsCommand()})
+	return slices.Concat(a.scheduleCommands(), a.driftCommands(), []*cobra.Command{a.destinationsCommand(), a.hooksCommand()})
 }

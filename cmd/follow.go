@@ -27,6 +27,9 @@ func (f *follower) follow(ctx context.Context, run stacks.Run) error {
 		where = ", in the sandbox"
 	}
 	f.progress("%s of %s%s (run %s)", run.Kind, run.Stack, where, id)
+	if origin := run.Origin; origin != nil && origin.Hook != "" {
+		f.progress("%s", strings.Join(strings.Fields(fmt.Sprintln("from the hook", origin.Hook+":", origin.Ref, origin.SHA, origin.Author, origin.URL)), " "))
+	}
 	run, err := f.client.Follow(ctx, id, &f.after, f.show)
 	if err == nil && run.Status == "awaiting_approval" && f.ask && run.Approval.Role == "deployer" {
 		run, err = f.review(ctx, run)

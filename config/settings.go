@@ -35,6 +35,9 @@ type Settings struct {
 
 	MinScheduleInterval time.Duration
 	Retention           time.Duration
+	// RateLimit is 0 for none.
+	RateLimit, MaxQueued int
+	PubSubIssuer         string
 
 	LogFormat string
 	LogLevel  string
@@ -82,7 +85,7 @@ func All() []Setting {
 		{"backend-url", "", "Pulumi state: file://…, gs://… or postgres://… (default: files in the data directory)", false,
 			field(func(s *Settings) *string { return &s.BackendURL }, parseBackendURL)},
 		{"workers", strconv.Itoa(max(4, runtime.NumCPU())), "runs at once on this node", false,
-			field(func(s *Settings) *int { return &s.Workers }, parseWorkers)},
+			field(func(s *Settings) *int { return &s.Workers }, wholeNumber(0, 1000))},
 		{"pulumi", "", "the Pulumi CLI (default: beside this binary, then on PATH)", false,
 			field(func(s *Settings) *string { return &s.Pulumi }, parsePath)},
 		{"plugin-dir", "", "where provider plugins are kept (default: plugins in the data directory)", false,
@@ -107,6 +110,12 @@ func All() []Setting {
 			field(func(s *Settings) *time.Duration { return &s.MinScheduleInterval }, between(time.Second, day))},
 		{"retention", "90d", "how long ended runs, drift history and notifications are kept", false,
 			field(func(s *Settings) *time.Duration { return &s.Retention }, between(time.Second, 100*365*day))},
+		{"rate-limit", "100", "changes a second that one principal may send to a node; 0 for no limit", false,
+			field(func(s *Settings) *int { return &s.RateLimit }, wholeNumber(0, 1_000_000))},
+		{"max-queued", "10000", "runs that may be queued in all before more are refused", false,
+			field(func(s *Settings) *int { return &s.MaxQueued }, wholeNumber(1, 1_000_000))},
+		{"pubsub-issuer", GoogleIssuer, "the issuer of the tokens that Pub/Sub pushes with", false,
+			field(func(s *Settings) *string { return &s.PubSubIssuer }, parseURL)},
 		{"public-url", "", "where people reach the service, such as https://stackyard.example.com", false,
 			field(func(s *Settings) *string { return &s.PublicURL }, parsePublicURL)},
 		{"oidc-issuer", "", "the OpenID Connect issuer with which people sign in", false,
@@ -195,12 +204,14 @@ func parseBackendURL(text string) (string, error) {
 	return strings.TrimSuffix(text, "/"), nil
 }
 
-func parseWorkers(text string) (int, error) {
-	count, err := strconv.Atoi(text)
-	if err != nil || count < 0 || count > 1000 {
-		return 0, fmt.Errorf("%s is not a whole number from 0 to 1000", typed.Quote(text))
+func wholeNumber(least, most int) func(string) (int, error) {
+	return func(text string) (int, error) {
+		count, err := strconv.Atoi(text)
+		if err != nil || count < least || count > most {
+			return 0, fmt.Errorf("%s is not a whole number from %d to %d", typed.Quote(text), least, most)
+		}
+		return count, nil
 	}
-	return count, nil
 }
 
 func parseSecret(text string) (string, error) {

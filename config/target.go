@@ -51,6 +51,8 @@ type Target struct {
 	// DriftSchedule checks each of its stacks for drift, unless it is "". DriftRepair repairs what that finds.
 	DriftSchedule string
 	DriftRepair   bool
+	// DriftOnEdit has a hand edit in the sandbox start a check, as an audit log would.
+	DriftOnEdit bool
 	// DefaultTTL and MaxTTL are 0 where stacks may live for good.
 	DefaultTTL, MaxTTL time.Duration
 }
@@ -109,6 +111,7 @@ var targetFields = map[string]func(*Target, any) error{
 	"unattended_upgrade":   text(field(func(t *Target) *bool { return &t.UnattendedUpgrade }, typed.ParseBool)),
 	"drift_schedule":       text(field(func(t *Target) *string { return &t.DriftSchedule }, verbatim)),
 	"drift_repair":         text(field(func(t *Target) *bool { return &t.DriftRepair }, typed.ParseBool)),
+	"drift_on_edit":        text(field(func(t *Target) *bool { return &t.DriftOnEdit }, typed.ParseBool)),
 	"default_ttl":          text(field(func(t *Target) *time.Duration { return &t.DefaultTTL }, parseTTL)),
 	"max_ttl":              text(field(func(t *Target) *time.Duration { return &t.MaxTTL }, parseTTL)),
 }
@@ -213,6 +216,8 @@ func readTargets(value any) ([]Target, []error) {
 			return errors.New("it needs the id of a Google Cloud project")
 		case t.DriftRepair && t.DriftSchedule == "":
 			return errors.New(`drift_repair needs a drift_schedule, such as "@every 1h"`)
+		case t.DriftOnEdit && t.Mode != ModeSandbox:
+			return errors.New("drift_on_edit is for a sandbox; a real project needs a hook on its audit log")
 		case t.MaxTTL > 0 && t.DefaultTTL > t.MaxTTL:
 			return errors.New("its default_ttl is longer than its max_ttl; change one")
 		}

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"stackyard/config"
@@ -20,6 +21,7 @@ const (
 	firstAdmin = "admin"
 	systemName = "stackyard"
 	ciPrefix   = "ci:"
+	hookPrefix = "hook:"
 )
 
 // Access says who is calling, and manages principals, tokens and the audit log.
@@ -104,6 +106,9 @@ func (c *core) renewed(ctx context.Context, by Actor) (Actor, error) {
 func (c *core) callerNamed(ctx context.Context, db store.Queries, name string, limits []model.Limit) (model.Caller, error) {
 	if name == systemName {
 		return system.caller, nil
+	}
+	if hook, isHook := strings.CutPrefix(name, hookPrefix); isHook && stackName.MatchString(hook) {
+		return hookCaller(ctx, db, hook)
 	}
 	principal, err := db.Principal(ctx, name)
 	if errors.Is(err, store.ErrNotFound) || principal.Disabled {

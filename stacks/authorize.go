@@ -48,6 +48,14 @@ var (
 	updateSchedule = act{name: "schedule.update", Right: deploy}
 	deleteSchedule = act{name: "schedule.delete", Right: deploy}
 
+	readHook   = act{name: "hook.read", Right: view}
+	createHook = act{name: "hook.create", Right: deploy}
+	updateHook = act{name: "hook.update", Right: deploy}
+	rotateHook = act{name: "hook.rotate", Right: deploy}
+	deleteHook = act{name: "hook.delete", Right: deploy}
+	replayHook = act{name: "hook.replay", Right: deploy}
+	tryHook    = act{name: "hook.test", Right: deploy}
+
 	// The backend's URL opens every stack's state.
 	openState  = act{name: "stack.env", Right: govern, everywhere: true}
 	startRun   = act{name: "run.start", Right: deploy, narrow: setsInputs}

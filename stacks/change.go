@@ -70,6 +70,7 @@ func (ch *change) saveRun(run *model.Run, before model.Status) error {
 	if run.Status == before {
 		return ch.tx.SaveRun(ch.ctx, run)
 	}
+	ch.tx.AfterCommit(func() { ch.meters.moved(run, before, ch.now) })
 	return ch.announce(run)
 }
 

@@ -14,6 +14,9 @@ import (
 	"stackyard/stacks/internal/property"
 )
 
+// maxRestarts keeps a run that kills its node from doing so for ever.
+const maxRestarts = 2
+
 func stepsOf(run *model.Run, events []model.Event) []model.Step {
 	if run.Kind == model.Refresh {
 		return model.Fold(model.LastPhase(events), model.EventRead)
@@ -100,6 +103,18 @@ func (e *execution) readState(run *model.Run) *backend.State {
 func (ch *change) end(run *model.Run, end verdict, events []model.Event) error {
 	if run.Stop != model.StopNone && !end.status.Final() {
 		end = verdict{status: model.Cancelled}
+	}
+	// Nobody is there to start it again, and its sender has been told that it is safe. It has changed nothing so far.
+	if end.status == model.Interrupted && !run.Trigger.Watched() && !run.Background() && !run.Applied && run.Restarts < maxRestarts && run.Stop == model.StopNone {
+		end = verdict{status: model.Queued}
+		run.Restarts++
+	}
+	if end.status == model.AwaitingApproval {
+		if overtaken, err := ch.overtaken(run); err != nil {
+			return err
+		} else if overtaken {
+			end.status = model.Superseded
+		}
 	}
 	if err := run.Move(end.status, ch.now); err != nil {
 		return err

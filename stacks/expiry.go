@@ -113,7 +113,8 @@ func (ch *change) attendToExpiry() error {
 	}
 	expiry.Due = ch.now.Add(min(ch.settings.MinScheduleInterval, time.Minute))
 	open, err := ch.tx.OpenRuns(ch.ctx, stack.ID)
-	if err != nil || slices.ContainsFunc(open, func(run *model.Run) bool { return run.Trigger == model.TriggerExpiry }) {
+	// What an apply in progress leaves decides whether the stack may be destroyed.
+	if err != nil || slices.ContainsFunc(open, func(run *model.Run) bool { return run.Trigger == model.TriggerExpiry || run.Applied }) {
 		return err
 	}
 	run := &model.Run{Kind: model.Destroy, Trigger: model.TriggerExpiry, Requester: systemName}

@@ -1,8 +1,300 @@
 package stacks
 
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"stackyard/config"
+	"stackyard/config/typed"
+	"stackyard/stacks/internal/model"
+	"stackyard/stacks/internal/sender"
+	"stackyard/stacks/internal/store"
+)
+
+const (
+	maxHooks       = 20
+	usualOverlap   = 24 * time.Hour
+	longestOverlap = 30 * 24 * time.Hour
+)
+
 // Hooks start runs when another system says so.
 type Hooks struct{ *core }
 
-type hookIntake struct{}
+// NewHook is a request to let a sender run a stack, or report changes in a target's project.
+type NewHook struct {
+	Name   string `json:"name" doc:"It is the end of the hook's URL."`
+	Source string `json:"source" doc:"github, gitlab, standard or pubsub."`
+	Stack  string `json:"stack,omitempty"`
+	Target string `json:"target,omitempty" doc:"In place of a stack, for the preset audit-log."`
+	Kind   string `json:"kind,omitempty" doc:"The kind of run; up unless set, or preview for the preset pull-request."`
+	HookRule
+	Secret string `json:"secret,omitempty" doc:"Generated unless set. Pub/Sub has none."`
+}
 
-type meters struct{}
+// HookChange sets some of a hook's fields.
+type HookChange struct {
+	Rule   *HookRule `json:"rule,omitempty" doc:"Replaces the whole rule: the preset with its fields, when, inputs and the accounts."`
+	Paused *bool     `json:"paused,omitempty"`
+}
+
+// Rotation is a request to change a hook's secret.
+type Rotation struct {
+	Secret  string `json:"secret,omitempty" doc:"Generated unless set."`
+	Overlap string `json:"overlap,omitempty" doc:"How long the old one still works: 1d unless set, from 0s to 30d."`
+}
+
+// Hook starts runs when its sender says so.
+type Hook struct {
+	Name   string     `json:"name"`
+	URL    string     `json:"url"`
+	Source string     `json:"source" enum:"github,gitlab,standard,pubsub"`
+	Stack  string     `json:"stack,omitempty"`
+	Target string     `json:"target"`
+	Kind   model.Kind `json:"kind" enum:"preview,up,drift,refresh,destroy"`
+	HookRule
+	Paused         bool             `json:"paused"`
+	Secret         string           `json:"secret,omitempty" doc:"Shown once, when it has been generated."`
+	OldSecretUntil *time.Time       `json:"old_secret_until,omitempty"`
+	LastRejection  *model.Rejection `json:"last_rejection,omitempty" doc:"The latest request that failed verification. Those are not in the log."`
+	Sandbox        bool             `json:"sandbox"`
+	CreatedAt      time.Time        `json:"created_at"`
+}
+
+func (c *core) showHook(h *model.Hook) Hook {
+	target, _ := c.target(h.Target) // one that is gone is no sandbox
+	shown := Hook{
+		Name: h.Name, URL: c.link("/hooks/" + h.Name), Source: h.Source, Stack: h.Stack, Target: h.Target, Kind: h.Kind, HookRule: h.Rule,
+		Paused: h.Paused, LastRejection: h.Rejection, Sandbox: target.Mode == config.ModeSandbox, CreatedAt: h.CreatedAt,
+	}
+	if time.Now().Before(h.Sealed.OldUntil) {
+		shown.OldSecretUntil = &h.Sealed.OldUntil
+	}
+	return shown
+}
+
+// checkOnHook says why a caller may not do an act on a hook. To change one of a whole target takes an admin of all its stacks.
+func checkOnHook(by model.Caller, doing act, hook *model.Hook) error {
+	if hook.StackID != "" {
+		return doing.check(by, &model.Stack{ID: hook.StackID, Name: hook.Stack, Target: hook.Target})
+	}
+	if doing.Role != model.Viewer {
+		doing.Right = govern
+	}
+	return doing.check(by, &model.Stack{Name: "*", Target: hook.Target})
+}
+
+func (c *core) hookNamed(ctx context.Context, by Actor, doing act, name string) (*model.Hook, error) {
+	hook, err := c.store.HookNamed(ctx, name)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, model.Errorf(CodeNotFound, "there is no hook %s; `stackyard hooks` lists them", typed.Quote(name))
+	} else if err != nil {
+		return nil, err
+	}
+	return hook, c.refused(ctx, by, doing.name, cmp.Or(hook.Stack, hook.Name), checkOnHook(by.caller, doing, hook))
+}
+
+// hookCaller is the service principal that a hook's runs are requested by. It has no right beyond its own stack.
+func hookCaller(ctx context.Context, db store.Queries, name string) (model.Caller, error) {
+	hook, err := db.HookNamed(ctx, name)
+	if errors.Is(err, store.ErrNotFound) || err == nil && hook.StackID == "" {
+		return model.Caller{}, model.Errorf(CodeForbidden, "the hook %s has been deleted", name)
+	} else if err != nil {
+		return model.Caller{}, err
+	}
+	return model.Caller{Name: hookPrefix + name, Service: true, Grants: []model.Grant{{Role: model.Deployer, Targets: []string{hook.Target}, Stacks: []string{hook.Stack}}}}, nil
+}
+
+// Get returns one hook.
+func (h Hooks) Get(ctx context.Context, by Actor, name string) (Hook, error) {
+	hook, err := h.hookNamed(ctx, by, readHook, name)
+	if err != nil {
+		return Hook{}, err
+	}
+	return h.showHook(hook), nil
+}
+
+// List returns by name one stack's hooks, or with no stack all that the actor may see.
+func (h Hooks) List(ctx context.Context, by Actor, stackName string, paging Paging) (Page[Hook], error) {
+	stack, err := &model.Stack{}, h.requireBroad(ctx, by, readHook.name)
+	if err == nil && stackName != "" {
+		stack, err = h.stackNamed(ctx, by, readHook, stackName)
+	}
+	var visible []*model.Hook
+	for after := paging.Cursor; err == nil && len(visible) <= paging.size(); {
+		var hooks []*model.Hook
+		if hooks, err = h.store.Hooks(ctx, stack.ID, after, paging.size()+1); len(hooks) == 0 {
+			break
+		}
+		after = hooks[len(hooks)-1].Name
+		visible = append(visible, slices.DeleteFunc(hooks, func(hook *model.Hook) bool { return checkOnHook(by.caller, readHook, hook) != nil })...)
+	}
+	return paginate(paging, visible, func(hook *model.Hook) string { return hook.Name }, h.showHook), err
+}
+
+// Create adds a hook, if the actor could start its runs themselves.
+func (h Hooks) Create(ctx context.Context, by Actor, request NewHook) (Hook, error) {
+	var problems model.Problems
+	hook := &model.Hook{ID: model.NewID(), Name: request.Name, Rule: request.HookRule, CreatedAt: time.Now().UTC()}
+	stack, err := h.placeHook(ctx, by, &problems, hook, request)
+	if err != nil {
+		return Hook{}, err
+	}
+	checkName(&problems, "body.name", hook.Name)
+	hook.Source = checkChoice(&problems, "body.source", strings.ReplaceAll(request.Source, "/", ""), sender.Sources)
+	if request.Kind != "" {
+		hook.Kind = checkKind(&problems, request.Kind)
+	}
+	h.checkRule(&problems, hook, stack)
+	generated := setSecret(&problems, hook, request.Secret)
+	if problems != nil {
+		return Hook{}, problems.Err()
+	}
+	err = h.writeHook(ctx, hook, func(tx *store.Tx, ch *change) error {
+		if ch != nil {
+			if others, err := tx.Hooks(ctx, hook.StackID, "", maxHooks); err != nil {
+				return err
+			} else if len(others) >= maxHooks {
+				return model.Errorf(CodeConflict, "stack %s has %d hooks, which is the limit; delete one", hook.Stack, len(others))
+			}
+			if err := ch.checkCouldRun(by, hook.Kind); err != nil {
+				return err
+			}
+		}
+		return saveHook(ctx, tx, by, createHook, hook)
+	})
+	shown := h.showHook(hook)
+	shown.Secret = generated
+	return shown, h.refused(ctx, by, createHook.name, cmp.Or(hook.Stack, hook.Name), err)
+}
+
+// placeHook ties a new hook to its stack, which it returns, or to its target.
+func (h Hooks) placeHook(ctx context.Context, by Actor, problems *model.Problems, hook *model.Hook, request NewHook) (*model.Stack, error) {
+	if (request.Stack == "") == (request.Target == "") {
+		problems.Addf("body.stack", "name the stack that it runs; or, for an audit log, a target and no stack")
+		return nil, problems.Err()
+	}
+	if request.Stack != "" {
+		stack, err := h.stackNamed(ctx, by, createHook, request.Stack)
+		if model.CodeOf(err) == CodeNotFound {
+			problems.Addf("body.stack", "%v", err)
+			return nil, problems.Err()
+		} else if err == nil {
+			hook.StackID, hook.Stack, hook.Target = stack.ID, stack.Name, stack.Target
+		}
+		return stack, err
+	}
+	hook.Target, hook.Preset = request.Target, cmp.Or(hook.Preset, sender.PresetAudit)
+	if _, err := h.target(hook.Target); err != nil {
+		problems.Addf("body.target", "%v", err)
+	}
+	return nil, h.refused(ctx, by, createHook.name, hook.Name, checkOnHook(by.caller, createHook, hook))
+}
+
+// writeHook runs apply in a transaction that holds the hook's stack. The change is nil for a hook of a target.
+func (c *core) writeHook(ctx context.Context, hook *model.Hook, apply func(*store.Tx, *change) error) error {
+	if hook.StackID == "" {
+		return c.store.Write(ctx, func(tx *store.Tx) error { return apply(tx, nil) })
+	}
+	return c.change(ctx, hook.StackID, func(ch *change) error { return apply(ch.tx, ch) })
+}
+
+// changeHook is writeHook that also holds the hook's row, and reads the hook again into the same variable.
+func (c *core) changeHook(ctx context.Context, hook *model.Hook, apply func(*store.Tx, *change) error) error {
+	return c.writeHook(ctx, hook, func(tx *store.Tx, ch *change) error {
+		locked, err := tx.LockHook(ctx, hook.ID)
+		if errors.Is(err, store.ErrNotFound) {
+			return model.Errorf(CodeNotFound, "the hook %s has been deleted", hook.Name)
+		} else if err != nil {
+			return err
+		}
+		*hook = *locked
+		return apply(tx, ch)
+	})
+}
+
+func saveHook(ctx context.Context, tx *store.Tx, by Actor, doing act, hook *model.Hook) error {
+	hook.SetBy = union(hook.SetBy, []string{by.Name()})
+	if saved, err := tx.SaveHook(ctx, hook); err != nil {
+		return err
+	} else if !saved {
+		return model.Errorf(CodeConflict, "a hook named %s exists; choose another name", hook.Name)
+	}
+	return auditHook(ctx, tx, by, doing, hook, "source", hook.Source, "kind", string(hook.Kind), "rule", asJSON(hook.Rule))
+}
+
+func auditHook(ctx context.Context, tx *store.Tx, by Actor, doing act, hook *model.Hook, details ...string) error {
+	return tx.Audit(ctx, newEntry(by, doing.name, cmp.Or(hook.Stack, hook.Name), append(details, "hook", hook.Name)...))
+}
+
+// Update changes a hook's rule, or pauses it. A paused hook logs its deliveries and starts nothing.
+func (h Hooks) Update(ctx context.Context, by Actor, name string, request HookChange) (Hook, error) {
+	hook, err := h.hookNamed(ctx, by, updateHook, name)
+	if err != nil {
+		return Hook{}, err
+	}
+	err = h.changeHook(ctx, hook, func(tx *store.Tx, ch *change) error {
+		if assign(&hook.Paused, request.Paused); request.Rule == nil {
+			_, err := tx.SaveHook(ctx, hook)
+			return errors.Join(err, auditHook(ctx, tx, by, updateHook, hook, "paused", strconv.FormatBool(hook.Paused)))
+		}
+		var problems model.Problems
+		var stack *model.Stack
+		if hook.Rule, hook.Order = *request.Rule, (model.Order{}); ch != nil {
+			stack = ch.stack
+		}
+		if h.checkRule(&problems, hook, stack); problems != nil {
+			for i := range problems {
+				problems[i].Location = strings.Replace(problems[i].Location, "body.", "body.rule.", 1)
+			}
+			return problems.Err()
+		}
+		return saveHook(ctx, tx, by, updateHook, hook)
+	})
+	return h.showHook(hook), err
+}
+
+// Rotate gives a hook a new secret. The one before it works for the overlap, and any older one ends.
+func (h Hooks) Rotate(ctx context.Context, by Actor, name string, request Rotation) (Hook, error) {
+	hook, err := h.hookNamed(ctx, by, rotateHook, name)
+	if err != nil {
+		return Hook{}, err
+	}
+	var generated string
+	err = h.changeHook(ctx, hook, func(tx *store.Tx, _ *change) error {
+		if hook.Source == sender.PubSub {
+			return model.Errorf(CodeConflict, "Pub/Sub proves itself with a token, so the hook %s has no secret", name)
+		}
+		var problems model.Problems
+		overlap, err := typed.ParseDuration(cmp.Or(request.Overlap, typed.FormatDuration(usualOverlap)))
+		if err != nil || overlap > longestOverlap {
+			problems.Addf("body.overlap", "give a duration from 0s to 30d")
+		}
+		hook.Sealed.Old, hook.Sealed.OldUntil = hook.Sealed.Secret, time.Now().UTC().Add(overlap)
+		if generated = setSecret(&problems, hook, request.Secret); problems != nil {
+			return problems.Err()
+		}
+		return saveHook(ctx, tx, by, rotateHook, hook)
+	})
+	shown := h.showHook(hook)
+	shown.Secret = generated
+	return shown, err
+}
+
+// Delete removes a hook with its log, and supersedes its runs that have not started.
+func (h Hooks) Delete(ctx context.Context, by Actor, name string) error {
+	hook, err := h.hookNamed(ctx, by, deleteHook, name)
+	if err != nil {
+		return err
+	}
+	return h.changeHook(ctx, hook, func(tx *store.Tx, ch *change) (err error) {
+		if ch != nil {
+			err = ch.supersede(func(run *model.Run) bool { return run.Origin.Hook == hook.Name })
+		}
+		return errors.Join(err, tx.DeleteHook(ctx, hook.ID), auditHook(ctx, tx, by, deleteHook, hook))
+	})
+}

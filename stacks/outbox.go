@@ -95,6 +95,7 @@ func (c *core) sendDue(ctx context.Context, destinationID string) error {
 		}
 		attempt.At = time.Now().UTC()
 		notification.Record(attempt, errors.Is(err, notify.ErrGone))
+		c.meters.sent(destinations[i].Kind, notification.Status)
 		// Even as the service closes, or the receiver would get it twice.
 		saving := context.WithoutCancel(ctx)
 		if err := c.store.Write(saving, func(tx *store.Tx) error { return tx.SaveNotification(saving, notification) }); err != nil {

@@ -117,7 +117,7 @@ func (h warningsOnly) Enabled(ctx context.Context, level slog.Level) bool {
 
 func (ch *change) next() (*model.Run, error) {
 	open, err := ch.tx.OpenRuns(ch.ctx, ch.stack.ID)
-	return ch.stack.Next(open), err
+	return ch.stack.Next(open, ch.now), err
 }
 
 // advance queues a job if the stack has a run that could start. Every change ends with it.
@@ -162,7 +162,7 @@ func (c *core) work(stackID string, mayCheck bool) error {
 		// Before the commit, or the sweep could see a run of this node that nothing works on.
 		claimed = c.newExecution(ch.stack, run)
 		c.active.add(claimed)
-		return ch.announce(run)
+		return ch.saveRun(run, model.Queued)
 	})
 	if model.CodeOf(err) == CodeNotFound {
 		return nil

@@ -72,6 +72,9 @@ func (r Runs) start(ctx context.Context, by Actor, stackName string, request New
 				return err
 			}
 		}
+		if err := ch.checkQueueHasRoom(); err != nil {
+			return err
+		}
 		if err := ch.enqueue(run); err != nil {
 			return err
 		}
@@ -191,7 +194,7 @@ func (ch *change) auditStart(by Actor, run *model.Run) error {
 		adopt = asJSON(run.Adopt)
 	}
 	return ch.audit(by, startRun.name, "run", run.ID, "kind", string(run.Kind), "trigger", string(run.Trigger), "adopt", adopt, "caused_by", strings.Join(run.CausedBy, ", "),
-		"inputs", strings.Join(slices.Sorted(maps.Keys(run.Sealed.Patch.Values)), ", "), "rollback_to", run.RollbackTo)
+		"inputs", strings.Join(slices.Sorted(maps.Keys(run.Sealed.Patch.Values)), ", "), "rollback_to", run.RollbackTo, "commit", run.Origin.SHA)
 }
 
 // startOwn queues a run of the service's own, unless one like it is queued already, and sets its id. Nobody is there to
@@ -203,7 +206,7 @@ func (ch *change) startOwn(run *model.Run) error {
 	}
 	for _, earlier := range open {
 		switch {
-		case earlier.Trigger != run.Trigger || earlier.Kind != run.Kind:
+		case earlier.Trigger != run.Trigger || earlier.Kind != run.Kind || earlier.Requester != systemName:
 		case earlier.Status == model.Queued && !earlier.Approved():
 			run.ID, earlier.CausedBy = earlier.ID, union(earlier.CausedBy, run.CausedBy)
 			return ch.tx.SaveRun(ch.ctx, earlier)
@@ -235,14 +238,19 @@ func (ch *change) append(run *model.Run) error {
 	return ch.announce(run)
 }
 
+// stampVersion notes which version of the program a new run's patch is written for.
+func (c *core) stampVersion(stack *model.Stack, run *model.Run) {
+	if program := c.programs[stack.Program]; program != nil {
+		run.Sealed.Patch.Version = cmp.Or(run.Sealed.Patch.Version, program.Info().Version)
+	}
+}
+
 // enqueue checks a new run against the stack and puts it at the end of the stack's queue.
 func (ch *change) enqueue(run *model.Run) error {
 	stack := ch.stack
-	if program := ch.programs[stack.Program]; program != nil {
-		run.Sealed.Patch.Version = cmp.Or(run.Sealed.Patch.Version, program.Info().Version)
-		if name := program.Info().Exclusive; name != "" && run.Kind.ChangesCloud() {
-			run.Exclusive = stack.Placement.Scope() + "/" + name
-		}
+	ch.stampVersion(stack, run)
+	if program := ch.programs[stack.Program]; program != nil && program.Info().Exclusive != "" && run.Kind.ChangesCloud() {
+		run.Exclusive = stack.Placement.Scope() + "/" + program.Info().Exclusive
 	}
 	if run.Exclusive == "" && run.Kind == model.Up && len(run.Adopt) > 0 {
 		run.Exclusive = stack.Placement.Scope() + "/adopt" // or two stacks could adopt one resource at once

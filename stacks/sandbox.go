@@ -121,13 +121,14 @@ func (s Sandbox) Delete(ctx context.Context, by Actor, key string) error {
 }
 
 func (s Sandbox) changeResource(ctx context.Context, by Actor, action, key string, apply func(*store.Tx, *model.SandboxResource) error) error {
+	var resource *model.SandboxResource
 	stack, err := s.store.SandboxMaker(ctx, key)
 	if err == nil {
 		err = s.authorize(ctx, by, act{name: action, Right: deploy}, stack)
 	}
 	if err == nil {
-		err = s.store.Write(ctx, func(tx *store.Tx) error {
-			resource, err := tx.LockSandboxResource(ctx, key)
+		err = s.store.Write(ctx, func(tx *store.Tx) (err error) {
+			resource, err = tx.LockSandboxResource(ctx, key)
 			if err == nil {
 				err = apply(tx, resource)
 			}
@@ -139,8 +140,10 @@ func (s Sandbox) changeResource(ctx context.Context, by Actor, action, key strin
 	}
 	if errors.Is(err, store.ErrNotFound) {
 		return model.Errorf(CodeNotFound, "the sandbox has no resource with the key %s; list its resources to find the key", typed.Quote(key))
+	} else if err != nil {
+		return err
 	}
-	return err
+	return s.reportSandboxEdit(ctx, by, action, resource)
 }
 
 // Faults returns the injected faults.

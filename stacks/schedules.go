@@ -209,10 +209,8 @@ func (ch *change) setSchedule(by Actor, doing act, problems model.Problems, sche
 	if problems != nil {
 		return problems.Err()
 	}
-	if schedule.Kind.TakesInputs() {
-		if err := ch.checkCouldRun(by, schedule.Kind); err != nil {
-			return err
-		}
+	if err := ch.checkCouldRun(by, schedule.Kind); err != nil {
+		return err
 	}
 	schedule.Cron, schedule.Zone, schedule.SetBy = times.String(), zone.String(), by.Name()
 	if schedule.NextAt.IsZero() && !schedule.Paused {
@@ -224,9 +222,12 @@ func (ch *change) setSchedule(by Actor, doing act, problems model.Problems, sche
 // checkCouldRun keeps an actor from having the service start a run that they could not start themselves.
 func (ch *change) checkCouldRun(by Actor, kind model.Kind) error {
 	probe := &model.Run{Kind: kind, Trigger: model.TriggerAPI, Requester: by.Name(), Limits: by.caller.Limits}
-	probe.Sealed.Patch.Version = ch.stack.Sealed.Inputs.Version
-	_, err := ch.resolve(ch.ctx, ch.tx.Queries, ch.stack, probe)
-	return err
+	ch.stampVersion(ch.stack, probe)
+	// Whatever else is in the way today may be gone by the time it runs.
+	if _, err := ch.resolve(ch.ctx, ch.tx.Queries, ch.stack, probe); model.CodeOf(err) == CodeForbidden || model.CodeOf(err) == "" {
+		return err
+	}
+	return nil
 }
 
 func (ch *change) saveSchedule(by Actor, doing act, s model.Schedule) error {

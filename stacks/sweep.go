@@ -98,15 +98,18 @@ func (c *core) expireRuns() error {
 	return err
 }
 
-// restartQueues replaces the job of a stack that a worker took and then died with.
+// restartQueues replaces the job of a stack that a worker took and then died with, and starts a run whose time has come.
 func (c *core) restartQueues() error {
 	stalled, err := c.store.StalledStacks(c.background)
 	for _, id := range stalled {
 		stack, readErr := c.store.Stack(c.background, id)
 		open, openErr := c.store.OpenRuns(c.background, id)
 		// Most are on hold or wait for an exclusion, and need no write.
-		if readErr == nil && openErr == nil && stack.Next(open) != nil {
-			if needed, _ := c.store.NeedsJob(c.background, stack.Next(open)); needed {
+		if readErr != nil || openErr != nil {
+			continue
+		}
+		if next := stack.Next(open, time.Now()); next != nil {
+			if needed, _ := c.store.NeedsJob(c.background, next); needed {
 				err = errors.Join(err, c.change(c.background, id, func(*change) error { return nil }))
 			}
 		}

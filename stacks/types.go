@@ -41,6 +41,10 @@ type (
 	Topic = model.Topic
 	// Notification is one notice on its way to one destination.
 	Notification = model.Notification
+	// HookRule says whose events a hook takes, which of them start a run, and with what inputs.
+	HookRule = model.Rule
+	// Delivery is one entry in a hook's log.
+	Delivery = model.Delivery
 	// Lock is a Pulumi lock on a stack.
 	Lock = backend.Lock
 )

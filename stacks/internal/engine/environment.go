@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"stackyard/stacks/internal/model"
 )
 
 // A runner, its CLI and its providers get only these variables of the service's, so that its tokens, key and database stay with it.
@@ -32,6 +34,8 @@ func (e *Engine) environment(dir string, simulated bool) []string {
 		"PULUMI_DIY_BACKEND_DISABLE_CHECKPOINT_BACKUPS=true",
 		// It only warns, and costs a call to Compute Engine on every run.
 		"PULUMI_GCP_SKIP_REGION_VALIDATION=true",
+		// The provider adds this to its calls, so that the audit log tells them from people's.
+		"TF_APPEND_USER_AGENT=" + model.UserAgent,
 	}
 	passed := hostVariables
 	if !simulated || strings.HasPrefix(e.options.BackendURL, "gs://") {

@@ -195,6 +195,18 @@ func (i *Issuers) FromCI(ctx context.Context, raw string) (config.CI, error) {
 	return config.CI{}, refusal
 }
 
+// FromAccount checks that a token is one account's, for one audience. Its errors are for the hook's owner.
+func (i *Issuers) FromAccount(ctx context.Context, issuer, audience, account, raw string) error {
+	if !IsJWT(raw) {
+		return errors.New("it brought no token; turn on authentication in the push subscription")
+	}
+	_, said, err := i.verify(ctx, issuer, audience, raw)
+	if err == nil && said.verifiedEmail() != account {
+		err = fmt.Errorf("its token is not for the verified address %s", account)
+	}
+	return err
+}
+
 func trusts(rule config.CI, said claims) bool {
 	if said.Issuer != rule.Issuer {
 		return false

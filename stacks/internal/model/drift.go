@@ -36,6 +36,7 @@ type DriftedResource struct {
 	Change     string            `json:"change" enum:"changed,deleted"`
 	Since      time.Time         `json:"since" doc:"When a run first saw it."`
 	Properties []DriftedProperty `json:"properties"`
+	ChangedBy  *Edit             `json:"changed_by,omitempty" doc:"The last change to it that an audit log has told of."`
 }
 
 // DriftedProperty is one value that differs.
@@ -100,6 +101,16 @@ func (s *Stack) DriftIn(steps, reads []Step) (drifted []DriftedResource) {
 	return drifted
 }
 
+// NoteEdit remembers who changed a resource, unless a later change is known.
+func (s *Stack) NoteEdit(urn string, edit Edit) {
+	if s.Edits == nil {
+		s.Edits = map[string]Edit{}
+	}
+	if edit.By != "" && !edit.At.Before(s.Edits[urn].At) {
+		s.Edits[urn] = edit
+	}
+}
+
 // RecordCheck writes the verdict of a finished drift check, whose reads have been observed.
 func (s *Stack) RecordCheck(check *Run) {
 	if check.Status == Cancelled {
@@ -117,13 +128,22 @@ func (s *Stack) RecordCheck(check *Run) {
 	s.Drift.Status, s.Drift.Resources = DriftClean, s.DriftIn(check.Steps, nil)
 	// What is no longer drift is forgotten, or a later change of the program there would pass for drift.
 	s.Suspects = map[string]Suspect{}
-	for _, resource := range s.Drift.Resources {
+	for i, resource := range s.Drift.Resources {
+		if edit, told := s.Edits[resource.URN]; told {
+			s.Drift.Resources[i].ChangedBy = &edit
+		}
 		suspect := Suspect{Since: resource.Since, Deleted: resource.Change == "deleted"}
 		for _, property := range resource.Properties {
 			suspect.Paths = append(suspect.Paths, property.Path)
 		}
 		s.Suspects[resource.URN] = suspect
 	}
+	// An edit that has left no drift is kept a while, since the log tells of a slow change when it begins.
+	maps.DeleteFunc(s.Edits, func(urn string, edit Edit) bool {
+		_, drifted := s.Suspects[urn]
+		return !drifted && check.FinishedAt.Sub(edit.At) > time.Hour
+	})
+	s.VerifiedAt = check.FinishedAt
 	s.ApplyMutes(check.FinishedAt)
 	if s.Watch.Failures = 0; s.Drift.Status == DriftClean && check.FinishedAt.Sub(s.Watch.RepairedAt) > repairMemory {
 		s.Watch.ForgetRepairs()

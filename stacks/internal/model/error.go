@@ -19,6 +19,7 @@ const (
 	CodeNotFound     Code = "not_found"
 	CodeConflict     Code = "conflict"
 	CodeTooMany      Code = "too_many"
+	CodeTooLarge     Code = "too_large"
 )
 
 // Error is a refusal whose text is meant for the caller. Any other error is a fault of the service.
@@ -77,6 +78,6 @@ func (p Problems) Err() error {
 // HTTPStatus is the one mapping that every door shares.
 func (c Code) HTTPStatus() int {
 	return map[Code]int{
-		CodeInvalid: 422, CodeUnauthorized: 401, CodeForbidden: 403, CodeNotFound: 404, CodeConflict: 409, CodeTooMany: 429,
+		CodeInvalid: 422, CodeUnauthorized: 401, CodeForbidden: 403, CodeNotFound: 404, CodeConflict: 409, CodeTooMany: 429, CodeTooLarge: 413,
 	}[c]
 }

@@ -78,8 +78,8 @@ const (
 
 var transitions = map[Status][]Status{
 	Queued: {Running, Cancelled, Superseded},
-	// A run goes back to the queue when its stack is put on hold between its plan and its apply.
-	Running:          {Succeeded, Failed, Cancelled, Interrupted, AwaitingApproval, Stale, Queued},
+	// A run goes back to the queue when something stops it before it has changed anything.
+	Running:          {Succeeded, Failed, Cancelled, Interrupted, AwaitingApproval, Stale, Queued, Superseded},
 	AwaitingApproval: {Queued, Rejected, Expired, Cancelled, Superseded},
 }
 
@@ -121,6 +121,8 @@ type Run struct {
 
 	// Origin says which schedule or delivery started it.
 	Origin Origin `json:"origin,omitzero"`
+	// NotBefore keeps it in the queue until then.
+	NotBefore time.Time `json:"not_before,omitzero"`
 	// Attended is set when the requester is there to confirm the plan.
 	Attended bool `json:"attended,omitempty"`
 	// Repair, on a check, asks for a repair of what it finds. Repairs, on that repair, are the DriftKeys that it is sent for.
@@ -154,6 +156,8 @@ type Run struct {
 	Stop      Stop   `json:"stop,omitempty"`
 	StoppedBy string `json:"stopped_by,omitempty"`
 	Lease     Lease  `json:"lease,omitzero"`
+	// Restarts counts the times that it went back to the queue after a crash.
+	Restarts int `json:"restarts,omitempty"`
 	// Applied is set once the run may have written state.
 	Applied bool `json:"applied,omitempty"`
 
@@ -164,6 +168,15 @@ type Run struct {
 type Origin struct {
 	Schedule string    `json:"schedule,omitempty"`
 	DueAt    time.Time `json:"due_at,omitzero" required:"false"`
+	Hook     string    `json:"hook,omitempty"`
+	Delivery string    `json:"delivery,omitempty"`
+	Commit
+}
+
+// Supersedes says whether the run makes an earlier one of the same hook needless. Each branch or pull request keeps its own preview.
+func (r *Run) Supersedes(earlier *Run) bool {
+	return r.Trigger == TriggerHook && r.Requester == earlier.Requester && r.Kind == earlier.Kind && r.Number > earlier.Number &&
+		(r.Kind != Preview || r.Origin.Ref == earlier.Origin.Ref)
 }
 
 // Priority orders the runs that wait for a worker. The lowest goes first.

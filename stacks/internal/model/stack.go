@@ -1,6 +1,7 @@
 package model
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -62,6 +63,12 @@ type Stack struct {
 	Watch    Watch              `json:"watch,omitzero"`
 	Hold     *Hold              `json:"hold,omitempty"`
 	Expiry   Expiry             `json:"expiry,omitzero"`
+
+	// Edits has, by URN, the last change that an audit log has told of. NextEventCheck is when such news may start a check again.
+	Edits          map[string]Edit `json:"edits,omitempty"`
+	NextEventCheck time.Time       `json:"next_event_check,omitzero"`
+	// VerifiedAt is the end of its last successful check or up. It is zero while it is not deployed.
+	VerifiedAt time.Time `json:"verified_at,omitzero"`
 
 	// Salt is Pulumi's encryption salt. It is empty until the stack exists in the backend.
 	Salt string `json:"salt,omitempty"`
@@ -171,13 +178,14 @@ func (s *Stack) CheckNotHeld() error {
 }
 
 // Next picks the run to start from the stack's unfinished runs, which are in order, with background checks last. It may return nil.
-func (s *Stack) Next(open []*Run) *Run {
+func (s *Stack) Next(open []*Run, now time.Time) *Run {
 	var next *Run
 	for _, run := range open {
 		if run.Status == Running {
 			return nil
 		}
-		if (next == nil || next.Background() && !run.Background()) && run.Status == Queued && (s.Hold == nil || !run.Kind.ChangesCloud()) {
+		ready := run.Status == Queued && !now.Before(run.NotBefore) && (s.Hold == nil || !run.Kind.ChangesCloud())
+		if ready && (next == nil || run.Priority() < next.Priority()) {
 			next = run
 		}
 	}
@@ -209,6 +217,8 @@ func (s *Stack) EndApply(run *Run, outputs map[string]Output) {
 		s.Sealed.GoodInputs, s.Sealed.Outputs = run.Sealed.Inputs, outputs
 		// An up reads every resource and corrects it, so it is as good as a clean check.
 		s.Suspects, s.Drift = nil, Drift{Status: DriftClean, CheckedAt: run.FinishedAt, RunID: run.ID}
+		s.VerifiedAt = run.FinishedAt
+		maps.DeleteFunc(s.Edits, func(_ string, edit Edit) bool { return edit.At.Before(run.StartedAt) })
 		if s.Watch.Failures = 0; run.Trigger.Watched() {
 			s.Watch.ForgetRepairs()
 		}
@@ -218,6 +228,7 @@ func (s *Stack) EndApply(run *Run, outputs map[string]Output) {
 		s.InputsAccepted, s.ChangedReferences = false, nil
 		s.Suspects, s.Drift = nil, Drift{Status: DriftUnknown}
 		s.Mutes, s.Watch, s.Expiry = nil, Watch{}, Expiry{TTL: s.Expiry.TTL}
+		s.Edits, s.VerifiedAt = nil, time.Time{}
 	}
 }
 

@@ -86,6 +86,9 @@ func Show(value any) string {
 // Text is the drifted resource as lines of a report.
 func (r DriftedResource) Text() string {
 	text := fmt.Sprintf("  %s (%s) was %s", NameOf(r.URN), r.Type, r.Change)
+	if edit := r.ChangedBy; edit != nil {
+		text += fmt.Sprintf(" by %s, with %s at %s", edit.By, edit.Call, edit.At.Format("2006-01-02 15:04:05 MST"))
+	}
 	for _, property := range r.Properties {
 		text += fmt.Sprintf("\n      %s: expected %s, found %s", property.Path, Show(property.Expected), Show(property.Actual))
 	}

@@ -15,6 +15,10 @@ const (
 	// keptRuns stay whatever their age, and mostRuns is the most of one class that stay however young.
 	keptRuns, mostRuns = 10, 500
 	mostChecks         = 20
+	// mostDeliveries is for each outcome of each hook.
+	mostDeliveries = 200
+	// keysKept outlasts Pub/Sub's longest retention, and so every sender's retries.
+	keysKept = 32 * 24 * time.Hour
 	// batch bounds one transaction's deletions.
 	batch = 500
 )
@@ -52,6 +56,8 @@ func (s *Store) Prune(ctx context.Context, before time.Time) error {
 		"runs": `finished_at BETWEEN 1 AND $1 AND (class = 'deployed' AND number < ` + nthNewest("t.stack_id", "t.class", keptDeploys) +
 			` OR class <> 'deployed' AND number < ` + nthNewest("t.stack_id", "t.class", keptRuns) + `)`,
 		"drift_changes": `at <= $1 AND id < (SELECT MAX(n.id) FROM drift_changes n WHERE n.stack_id = t.stack_id)`,
+		"deliveries":    `at <= $1`,
+		"delivery_keys": fmt.Sprintf(`at <= $1 AND at <= %d`, time.Now().Add(-keysKept).UnixMilli()),
 		"notifications": `next_at = 0 AND at <= $1`,
 	} {
 		if err := s.deleteAll(ctx, table, old, before); err != nil {

@@ -91,8 +91,8 @@ func (tx *Tx) SaveStack(ctx context.Context, s *model.Stack) error {
 		return err
 	}
 	_, err = tx.exec(ctx, `UPDATE stacks SET owner = $2, status = $3, drift = $4, program_version = $5, doc = $6, sealed = $7,
-		expires_at = $8, expiry_due = $9 WHERE id = $1`,
-		s.ID, s.Owner, s.Status, s.Drift.Status, s.ProgramVersion, doc, sealed, s.Expiry.At(), s.Expiry.Due)
+		expires_at = $8, expiry_due = $9, verified_at = $10 WHERE id = $1`,
+		s.ID, s.Owner, s.Status, s.Drift.Status, s.ProgramVersion, doc, sealed, s.Expiry.At(), s.Expiry.Due, s.VerifiedAt)
 	return err
 }
 

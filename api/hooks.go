@@ -1,0 +1,85 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"reflect"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/go-chi/chi/v5"
+
+	"stackyard/stacks"
+)
+
+func (s *server) hookRoutes() {
+	route(s, operation("create-hook", "POST /hooks", "Let a sender start runs", http.StatusCreated),
+		func(ctx context.Context, by stacks.Actor, in *struct{ Body stacks.NewHook }) (stacks.Hook, error) {
+			return s.Hooks.Create(ctx, by, in.Body)
+		})
+	type list struct {
+		stacks.Paging
+		Stack string `query:"stack" doc:"Only this stack's."`
+	}
+	route(s, operation("list-hooks", "GET /hooks", "List hooks by name", http.StatusOK),
+		func(ctx context.Context, by stacks.Actor, in *list) (stacks.Page[stacks.Hook], error) {
+			return s.Hooks.List(ctx, by, in.Stack, in.Paging)
+		})
+	route(s, operation("get-hook", "GET /hooks/{name}", "Get a hook", http.StatusOK),
+		func(ctx context.Context, by stacks.Actor, in *named) (stacks.Hook, error) {
+			return s.Hooks.Get(ctx, by, in.Name)
+		})
+	route(s, operation("update-hook", "PATCH /hooks/{name}", "Change a hook's rule, or pause it", http.StatusOK),
+		func(ctx context.Context, by stacks.Actor, in *namedWith[stacks.HookChange]) (stacks.Hook, error) {
+			return s.Hooks.Update(ctx, by, in.Name, in.Body)
+		})
+	action(s, "delete-hook", "DELETE /hooks/{name}", "Delete a hook, with its log",
+		func(ctx context.Context, by stacks.Actor, in *named) error { return s.Hooks.Delete(ctx, by, in.Name) })
+	route(s, operation("rotate-hook", "POST /hooks/{name}/rotate", "Give a hook a new secret, with an overlap", http.StatusOK),
+		func(ctx context.Context, by stacks.Actor, in *namedWith[*stacks.Rotation]) (stacks.Hook, error) {
+			return s.Hooks.Rotate(ctx, by, in.Name, orZero(in.Body))
+		})
+	route(s, operation("try-hook", "POST /hooks/{name}/test", "Say what a hook would do with a payload", http.StatusOK),
+		func(ctx context.Context, by stacks.Actor, in *namedWith[stacks.Trial]) (stacks.TrialResult, error) {
+			return s.Hooks.Try(ctx, by, in.Name, in.Body)
+		})
+	route(s, operation("list-deliveries", "GET /hooks/{name}/deliveries", "List a hook's deliveries, newest first", http.StatusOK),
+		func(ctx context.Context, by stacks.Actor, in *namedPage) (stacks.Page[stacks.Delivery], error) {
+			return s.Hooks.Deliveries(ctx, by, in.Name, in.Paging)
+		})
+	route(s, operation("replay-delivery", "POST /hooks/{name}/deliveries/{id}/replay", "Put a delivery's payload through the hook again", http.StatusOK),
+		func(ctx context.Context, by stacks.Actor, in *namedPart) (stacks.Delivery, error) {
+			return s.Hooks.Replay(ctx, by, in.Name, in.ID)
+		})
+}
+
+// receiveRoute is outside huma, which would read and parse a body before its signature is checked.
+func (s *server) receiveRoute(router chi.Router) {
+	const path = "/hooks/{name}"
+	document := s.api.OpenAPI()
+	answer := func(description, mediaType string, body reflect.Type) *huma.Response {
+		return &huma.Response{Description: description, Content: map[string]*huma.MediaType{mediaType: {Schema: document.Components.Schemas.Schema(body, true, "")}}}
+	}
+	document.AddOperation(&huma.Operation{
+		OperationID: "receive-delivery", Method: http.MethodPost, Path: path, Summary: "Take a sender's signed delivery", Tags: []string{"hooks"},
+		Parameters: []*huma.Param{{Name: "name", In: "path", Required: true, Schema: plainText.Schema}},
+		Responses: map[string]*huma.Response{
+			"200":     answer("It is authentic, and started nothing", "application/json", reflect.TypeFor[stacks.Delivery]()),
+			"202":     answer("Its run is queued", "application/json", reflect.TypeFor[stacks.Delivery]()),
+			"default": answer("Error", "application/problem+json", reflect.TypeFor[huma.ErrorModel]()),
+		},
+	})
+	router.Post(path, func(w http.ResponseWriter, r *http.Request) {
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTimeout)) // only a test's recorder has none
+		delivery, err := s.Hooks.Receive(r.Context(), chi.URLParam(r, "name"), stacks.Inbound{Header: r.Header, Length: r.ContentLength, Body: r.Body})
+		if err != nil {
+			s.refuse(w, r, err)
+			return
+		}
+		if w.Header().Set("Content-Type", "application/json"); delivery.Outcome == "accepted" {
+			w.WriteHeader(http.StatusAccepted)
+		}
+		_ = json.NewEncoder(w).Encode(delivery) // the sender has gone
+	})
+}

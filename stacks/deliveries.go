@@ -1,0 +1,267 @@
+package stacks
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"stackyard/config/typed"
+	"stackyard/stacks/internal/model"
+	"stackyard/stacks/internal/sender"
+	"stackyard/stacks/internal/store"
+)
+
+// maxKeptPayload is the largest payload that is kept for a replay.
+const maxKeptPayload = 1 << 20
+
+// Trial is a payload to try a hook on.
+type Trial struct {
+	Event   string          `json:"event,omitempty" doc:"The sender's name for it, as in X-GitHub-Event."`
+	Payload json.RawMessage `json:"payload" doc:"The JSON that the sender would post. For Pub/Sub, the envelope or the message's data."`
+}
+
+// TrialResult is what a hook would do with a payload.
+type TrialResult struct {
+	Outcome model.Outcome  `json:"outcome" enum:"accepted,ignored,duplicate,invalid"`
+	Reason  string         `json:"reason"`
+	Inputs  map[string]any `json:"inputs,omitempty" doc:"The merge patch that it maps the payload to."`
+}
+
+// arrival is an authentic payload on its way through a hook.
+type arrival struct {
+	model.Delivery
+	hook    *model.Hook
+	payload model.Payload
+	event   sender.Event
+	patch   map[string]any
+	// keys tell a repeat. A person's replay has none, and passes the checks for repeats and for order.
+	keys []string
+	// by is who replays it, or zero.
+	by Actor
+}
+
+// judge applies the hook's rule. It reads no stack, so that no lock is held while CEL runs.
+func judge(ctx context.Context, hook *model.Hook, payload model.Payload) *arrival {
+	event, err := sender.Read(hook.Source, payload)
+	a := &arrival{hook: hook, payload: payload, event: event}
+	a.Delivery = model.Delivery{ID: model.NewID(), At: time.Now().UTC(), Event: event.Name, Commit: event.Commit}
+	if err != nil {
+		a.end(model.Invalid, "%v", err)
+		return a
+	}
+	decision := sender.Decide(ctx, hook, event)
+	a.Outcome, a.Reason, a.patch = decision.Outcome, decision.Reason, decision.Patch
+	return a
+}
+
+func (a *arrival) end(outcome model.Outcome, format string, args ...any) {
+	a.Outcome, a.Reason = outcome, shorten(fmt.Sprintf(format, args...), maxComment)
+}
+
+// deliver acts on an arrival and logs it. Its run, its keys and its entry are stored together.
+func (c *core) deliver(ctx context.Context, a *arrival) error {
+	if a.hook.StackID == "" && a.Outcome == model.Accepted {
+		// First, since the checks lock other rows. After a crash the sender repeats it, which costs one more check.
+		if err := cmp.Or(a.checkRepeat(ctx, c.store.Queries), c.deliverAuditEntry(ctx, a, false)); err != nil {
+			return err
+		}
+	}
+	err := c.changeHook(ctx, a.hook, func(tx *store.Tx, ch *change) error {
+		if ch != nil && a.Outcome == model.Accepted {
+			if err := ch.accept(a); err != nil {
+				return err
+			}
+		}
+		if a.by.Name() != "" {
+			if err := auditHook(ctx, tx, a.by, replayHook, a.hook, "delivery", a.ReplayOf, "outcome", string(a.Outcome)); err != nil {
+				return err
+			}
+		}
+		return a.log(ctx, tx)
+	})
+	if err == nil {
+		c.meters.delivered(a.hook.Source, string(a.Outcome))
+	}
+	return err
+}
+
+func (a *arrival) log(ctx context.Context, tx *store.Tx) error {
+	payload := a.payload
+	if a.Replayable = a.Outcome != model.Duplicate && len(payload.JSON) <= maxKeptPayload; !a.Replayable {
+		payload = model.Payload{}
+	}
+	// Only what took effect is remembered, so that a sender can redeliver once the hook has been put right.
+	if a.Outcome == model.Accepted {
+		if err := tx.AddDeliveryKeys(ctx, a.hook.ID, a.Delivery, a.keys); err != nil {
+			return err
+		}
+	}
+	return tx.AddDelivery(ctx, a.hook.ID, a.Delivery, payload)
+}
+
+func (a *arrival) checkRepeat(ctx context.Context, db store.Queries) error {
+	earlier, err := db.DeliveryWithKey(ctx, a.hook.ID, a.keys)
+	if earlier != "" {
+		a.end(model.Duplicate, "it repeats delivery %s", earlier)
+	}
+	return err
+}
+
+// accept starts an arrival's run, unless it is a repeat or a newer event has come before it.
+func (ch *change) accept(a *arrival) error {
+	if err := a.checkRepeat(ch.ctx, ch.tx.Queries); err != nil || a.Outcome != model.Accepted {
+		return err
+	}
+	if a.keys == nil || !a.hook.Kind.ChangesCloud() {
+		return ch.startFor(a)
+	}
+	order, mark := a.hook.Order, a.event.Mark
+	mark.Delivery = a.ID
+	newest := order.Place(mark)
+	var err error
+	if newest.Delivery == a.ID {
+		// An event that cannot be used outranks no other.
+		if err = ch.startFor(a); a.Outcome != model.Accepted {
+			return err
+		}
+	} else if a.end(model.Ignored, "delivery %s is of a newer event; replay this one to deploy it all the same", newest.Delivery); newest.Delivery != a.hook.Order.Newest.Delivery {
+		err = ch.restore(a.hook, newest.Delivery)
+	}
+	a.hook.Order = order
+	_, saveErr := ch.tx.SaveHook(ch.ctx, a.hook)
+	return errors.Join(err, saveErr)
+}
+
+// restore runs a delivery again that came ahead of its turn, and has since been overwritten by older ones.
+func (ch *change) restore(hook *model.Hook, deliveryID string) error {
+	payload, err := ch.tx.Payload(ch.ctx, hook.ID, deliveryID)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	again := judge(ch.ctx, hook, payload)
+	if again.ReplayOf = deliveryID; again.Outcome == model.Accepted {
+		err = ch.startFor(again)
+	}
+	return errors.Join(err, again.log(ch.ctx, ch.tx))
+}
+
+// runFor drafts an arrival's run, or ends the arrival and returns nil.
+func (a *arrival) runFor(stack *model.Stack) *model.Run {
+	switch kind := a.hook.Kind; {
+	case kind == model.Up && (stack.Status == model.StackDestroyed || stack.Status == model.StackDestroying):
+		a.end(model.Ignored, "stack %s has been destroyed; a hook does not bring it back, but `stackyard up %[1]s` does", stack.Name)
+		return nil
+	case !kind.TakesInputs() && !stack.Live():
+		a.end(model.Ignored, "stack %s is not deployed", stack.Name)
+		return nil
+	}
+	run := &model.Run{
+		ID: model.NewID(), Kind: a.hook.Kind, Status: model.Queued, Trigger: model.TriggerHook, Requester: hookPrefix + a.hook.Name, CausedBy: a.hook.SetBy,
+		Origin: model.Origin{Hook: a.hook.Name, Delivery: a.ID, Commit: a.Commit}, Sealed: model.RunSecrets{Patch: model.Inputs{Values: a.patch}},
+	}
+	if a.by.Name() != "" {
+		run.CausedBy = union(run.CausedBy, []string{a.by.Name()})
+	}
+	return run
+}
+
+// startFor queues an arrival's run in place of the hook's earlier ones that still wait.
+func (ch *change) startFor(a *arrival) error {
+	run := a.runFor(ch.stack)
+	if run == nil {
+		return nil
+	}
+	if err := ch.enqueue(run); model.CodeOf(err) != "" {
+		a.end(model.Invalid, "%v", err)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	a.RunID, a.Reason = run.ID, fmt.Sprintf("it started the %s of %s", run.Kind, run.Stack)
+	if ch.stack.Hold != nil && run.Kind.ChangesCloud() {
+		a.Reason += ", which waits for the hold to end"
+	}
+	return errors.Join(ch.auditStart(Actor{caller: model.Caller{Name: run.Requester}}, run),
+		ch.supersede(func(earlier *model.Run) bool { return run.Supersedes(earlier) && !earlier.Approved() }))
+}
+
+// overtaken says whether a hook has started a newer run while this one was planning.
+func (ch *change) overtaken(run *model.Run) (bool, error) {
+	open, err := ch.tx.OpenRuns(ch.ctx, ch.stack.ID)
+	return slices.ContainsFunc(open, func(later *model.Run) bool { return later.Supersedes(run) }), err
+}
+
+// Deliveries lists a hook's log, newest first.
+func (h Hooks) Deliveries(ctx context.Context, by Actor, name string, paging Paging) (Page[Delivery], error) {
+	hook, err := h.hookNamed(ctx, by, readHook, name)
+	if err != nil {
+		return Page[Delivery]{}, err
+	}
+	rows, err := h.store.Deliveries(ctx, hook.ID, paging.Cursor, paging.size()+1)
+	return paginate(paging, rows, func(d Delivery) string { return d.ID }, asIs), err
+}
+
+// Replay puts a logged payload through the hook as it is now, even if it is a repeat or is not the newest.
+func (h Hooks) Replay(ctx context.Context, by Actor, name, deliveryID string) (Delivery, error) {
+	hook, err := h.hookNamed(ctx, by, replayHook, name)
+	if err != nil {
+		return Delivery{}, err
+	}
+	payload, err := h.store.Payload(ctx, hook.ID, deliveryID)
+	if errors.Is(err, store.ErrNotFound) {
+		return Delivery{}, model.Errorf(CodeNotFound, "the hook %s has kept no payload of a delivery %s; `stackyard hooks log %[1]s` lists them", name, typed.Quote(deliveryID))
+	} else if err != nil {
+		return Delivery{}, err
+	}
+	a := judge(ctx, hook, payload)
+	a.by, a.ReplayOf = by, deliveryID
+	err = h.deliver(ctx, a)
+	return a.Delivery, err
+}
+
+// Try says what a hook would do with a payload, short of the checks for repeats and for order. It stores nothing.
+func (h Hooks) Try(ctx context.Context, by Actor, name string, trial Trial) (TrialResult, error) {
+	hook, err := h.hookNamed(ctx, by, tryHook, name)
+	if err != nil {
+		return TrialResult{}, err
+	}
+	payload, _ := sender.Unwrap(hook.Source, nil, trial.Payload, false)
+	payload.Event = cmp.Or(trial.Event, payload.Event)
+	a := judge(ctx, hook, payload)
+	switch {
+	case a.Outcome != model.Accepted:
+	case hook.StackID == "":
+		err = h.deliverAuditEntry(ctx, a, true)
+	default:
+		err = h.tryRun(ctx, a)
+	}
+	return TrialResult{a.Outcome, a.Reason, a.patch}, err
+}
+
+func (c *core) tryRun(ctx context.Context, a *arrival) error {
+	stack, err := c.store.Stack(ctx, a.hook.StackID)
+	if err != nil {
+		return err
+	}
+	run := a.runFor(stack)
+	if run == nil {
+		return nil
+	}
+	c.stampVersion(stack, run)
+	resolved, err := c.resolve(ctx, c.store.Queries, stack, run)
+	if model.CodeOf(err) != "" {
+		a.end(model.Invalid, "%v", err)
+		return nil
+	}
+	if a.Reason = fmt.Sprintf("it would start the %s of %s", run.Kind, stack.Name); resolved.gate.Role != "" {
+		a.Reason += ", which needs approval: " + strings.Join(resolved.gate.Reasons, "; ")
+	}
+	return err
+}

@@ -1,0 +1,145 @@
+package stacks
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"stackyard/stacks/internal/model"
+	"stackyard/stacks/internal/sender"
+	"stackyard/stacks/internal/store"
+)
+
+const (
+	// maxHookBody is the senders' own cap.
+	maxHookBody = 25 << 20
+	// A body's first smallBody bytes count against one allowance and the rest against another, so that large bodies cannot starve the usual ones.
+	smallBody                      = 256 << 10
+	smallAllowance, largeAllowance = 32 << 20, 3 * maxHookBody
+	// rejectionPause is how often a hook's last rejection is stored at most.
+	rejectionPause = 10 * time.Second
+)
+
+// hookIntake bounds what requests can cost before they have proved who sent them.
+type hookIntake struct {
+	small, large atomic.Int64
+	// rejecting lets one request at a time store a rejection.
+	rejecting sync.Mutex
+}
+
+// Inbound is a request to a hook's URL.
+type Inbound struct {
+	Header http.Header
+	// Length is the declared one, or -1.
+	Length int64
+	Body   io.Reader
+}
+
+// Receive verifies a delivery, and returns once it and its run are stored. An error means that the sender should try again, or is not the sender.
+func (h Hooks) Receive(ctx context.Context, name string, request Inbound) (Delivery, error) {
+	if request.Length > maxHookBody {
+		return Delivery{}, errBodyTooLarge
+	}
+	hook, err := h.store.HookNamed(ctx, name)
+	if errors.Is(err, store.ErrNotFound) {
+		return Delivery{}, errNotAuthentic
+	} else if err != nil {
+		return Delivery{}, err
+	}
+	if hook.Source == sender.PubSub {
+		_, token, _ := strings.Cut(request.Header.Get("Authorization"), " ")
+		if err := h.issuers.FromAccount(ctx, h.settings.PubSubIssuer, cmp.Or(hook.Audience, h.link("/hooks/"+name)), hook.ServiceAccount, token); err != nil {
+			return Delivery{}, h.reject(ctx, hook, err)
+		}
+	}
+	body, release, err := h.intake.read(request.Body)
+	defer release()
+	if err != nil {
+		return Delivery{}, err
+	}
+	var idSigned bool
+	if hook.Source != sender.PubSub {
+		if idSigned, err = sender.Verify(hook.Source, hook.Sealed.Valid(time.Now()), request.Header, body); err != nil {
+			return Delivery{}, h.reject(ctx, hook, err)
+		}
+	}
+	// It is authentic and whole, and some senders never try again.
+	ctx = context.WithoutCancel(ctx)
+	payload, keys := sender.Unwrap(hook.Source, request.Header, body, idSigned)
+	a := judge(ctx, hook, payload)
+	a.keys = keys
+	err = h.deliver(ctx, a)
+	return a.Delivery, err
+}
+
+var (
+	errNotAuthentic = model.Errorf(CodeUnauthorized, "the request is not from the sender of a hook with this name; `stackyard hooks NAME` shows why the last one was rejected")
+	errBodyTooLarge = model.Errorf(model.CodeTooLarge, "the body is larger than the limit of 25 MiB")
+)
+
+// read counts a body against the allowances as it arrives, so that declaring a length reserves nothing. Call release when done with it.
+func (in *hookIntake) read(from io.Reader) (body []byte, release func(), err error) {
+	var small, large int64
+	release = func() {
+		in.small.Add(-small)
+		in.large.Add(-large)
+	}
+	var chunks [][]byte
+	for size := int64(4 << 10); ; size = min(2*size, smallBody) {
+		total, held, allowance := &in.small, &small, int64(smallAllowance)
+		if small >= smallBody {
+			total, held, allowance = &in.large, &large, largeAllowance
+		}
+		if *held += size; total.Add(size) > allowance {
+			return nil, release, model.Errorf(CodeTooMany, "too many bodies are being received at once; send it again")
+		}
+		chunk := make([]byte, size)
+		count, err := fill(from, chunk)
+		switch chunks = append(chunks, chunk[:count]); {
+		case small+large-size+int64(count) > maxHookBody:
+			return nil, release, errBodyTooLarge
+		case errors.Is(err, io.EOF):
+			return bytes.Join(chunks, nil), release, nil
+		case err != nil:
+			return nil, release, model.Errorf(CodeInvalid, "the body did not arrive whole; send it again")
+		}
+	}
+}
+
+// fill is io.ReadFull that tells the end of a body from a body that was cut off.
+func fill(from io.Reader, chunk []byte) (count int, err error) {
+	for count < len(chunk) && err == nil {
+		var more int
+		more, err = from.Read(chunk[count:])
+		count += more
+	}
+	return count, err
+}
+
+// reject keeps only the latest cause, in the hook's own row, so that no number of requests makes the database grow.
+func (h Hooks) reject(ctx context.Context, hook *model.Hook, cause error) error {
+	const maxCause = 300
+	h.meters.delivered(hook.Source, "rejected")
+	if hook.Rejection != nil && time.Since(hook.Rejection.At) < rejectionPause || !h.intake.rejecting.TryLock() {
+		return errNotAuthentic
+	}
+	defer h.intake.rejecting.Unlock()
+	if err := h.store.Write(ctx, func(tx *store.Tx) error {
+		locked, err := tx.LockHook(ctx, hook.ID)
+		if err == nil {
+			locked.Rejection = &model.Rejection{At: time.Now().UTC(), Reason: shorten(cause.Error(), maxCause)}
+			_, err = tx.SaveHook(ctx, locked)
+		}
+		return err
+	}); err != nil && ctx.Err() == nil {
+		h.log.Warn("cannot record a hook's rejection", "hook", hook.Name, "error", err)
+	}
+	return errNotAuthentic
+}

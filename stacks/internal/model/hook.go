@@ -1,0 +1,114 @@
+package model
+
+import "time"
+
+// Hook starts runs when a sender says so.
+type Hook struct {
+	ID     string `json:"id"`
+	Name   string `json:"name"`
+	Source string `json:"source"`
+	// StackID and Stack are empty for a hook that takes its target's audit log.
+	StackID string `json:"stack_id,omitempty"`
+	Stack   string `json:"stack,omitempty"`
+	Target  string `json:"target"`
+	Kind    Kind   `json:"kind"`
+	Rule
+	Paused bool `json:"paused,omitempty"`
+	// SetBy have shaped it or seen its secret, and so count as requesters of its runs.
+	SetBy     []string   `json:"set_by"`
+	CreatedAt time.Time  `json:"created_at"`
+	Order     Order      `json:"order,omitzero"`
+	Rejection *Rejection `json:"rejection,omitempty"`
+
+	Sealed HookSecrets `json:"-"`
+}
+
+// Rule says whose events a hook takes, which of them start a run, and with what inputs.
+type Rule struct {
+	Preset     string `json:"preset,omitempty" doc:"image, build, release, push, pull-request or audit-log."`
+	Repository string `json:"repository,omitempty" doc:"For a preset: such as acme/shop."`
+	Branch     string `json:"branch,omitempty" doc:"For a preset: a name in which * is any text."`
+	Tag        string `json:"tag,omitempty" doc:"For a preset: a name in which * is any text."`
+	Workflow   string `json:"workflow,omitempty" doc:"For GitHub's builds: the workflow's name or file."`
+	Image      string `json:"image,omitempty" doc:"For a preset: the image to deploy. It may hold {sha}, {short_sha}, {branch} and {tag}."`
+	ImageInput string `json:"image_input,omitempty" doc:"The input that takes it; image unless set."`
+
+	When   string            `json:"when,omitempty" doc:"A CEL condition over event, body and attributes."`
+	Inputs map[string]string `json:"inputs,omitempty" doc:"A CEL expression for each input, such as image or env.COMMIT."`
+
+	ServiceAccount string   `json:"service_account,omitempty" doc:"For Pub/Sub: the account that the subscription pushes as."`
+	Audience       string   `json:"audience,omitempty" doc:"For Pub/Sub: the audience of its token; the hook's URL unless set."`
+	IgnoreAccounts []string `json:"ignore_accounts,omitempty" doc:"For an audit log: more accounts whose changes start no check."`
+}
+
+// HookSecrets is the part of a hook that is encrypted at rest.
+type HookSecrets struct {
+	Secret   string    `json:"secret,omitempty"`
+	Old      string    `json:"old,omitempty"`
+	OldUntil time.Time `json:"old_until,omitzero"`
+}
+
+// Valid lists the secrets that a sender may use now.
+func (s HookSecrets) Valid(now time.Time) []string {
+	if now.Before(s.OldUntil) {
+		return []string{s.Secret, s.Old}
+	}
+	return []string{s.Secret}
+}
+
+// Rejection is a request that could not show that it came from the hook's sender.
+type Rejection struct {
+	At     time.Time `json:"at"`
+	Reason string    `json:"reason"`
+}
+
+// Outcome is what came of an authentic delivery.
+type Outcome string
+
+// The outcomes.
+const (
+	Accepted  Outcome = "accepted"
+	Ignored   Outcome = "ignored"
+	Duplicate Outcome = "duplicate"
+	Invalid   Outcome = "invalid"
+)
+
+// Delivery is one entry in a hook's log.
+type Delivery struct {
+	ID      string    `json:"id"`
+	At      time.Time `json:"at"`
+	Event   string    `json:"event"`
+	Outcome Outcome   `json:"outcome" enum:"accepted,ignored,duplicate,invalid"`
+	Reason  string    `json:"reason"`
+	RunID   string    `json:"run_id,omitempty"`
+	Commit
+	ReplayOf   string `json:"replay_of,omitempty"`
+	Replayable bool   `json:"replayable" doc:"Its payload is kept."`
+}
+
+// Commit is what a sender says of the change behind an event. It is their text, cut to length.
+type Commit struct {
+	Ref     string `json:"ref,omitempty"`
+	SHA     string `json:"commit,omitempty"`
+	Author  string `json:"author,omitempty"`
+	Message string `json:"message,omitempty"`
+	URL     string `json:"url,omitempty" doc:"A link back, with http or https."`
+}
+
+// Payload is a delivery's content, out of its envelope. It is encrypted at rest.
+type Payload struct {
+	Event       string            `json:"event"`
+	JSON        []byte            `json:"json"`
+	Attributes  map[string]string `json:"attributes,omitempty"`
+	PublishedAt time.Time         `json:"published_at,omitzero"`
+}
+
+// UserAgent is what the service's own provider adds to its calls.
+const UserAgent = "stackyard-run"
+
+// Edit is who changed a cloud resource, as an audit log has it.
+type Edit struct {
+	By   string    `json:"by"`
+	Call string    `json:"call"`
+	At   time.Time `json:"at"`
+}

@@ -1,0 +1,76 @@
+package sender
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"stackyard/stacks/internal/model"
+)
+
+// Change is an audit log's word that someone has changed a resource.
+type Change struct {
+	model.Edit
+	// IDs are what the provider may call the resource, and then each of its parents.
+	IDs []string
+}
+
+// Change reads an audit log entry for a project. Otherwise it says why the entry needs no check.
+func (e Event) Change(project string, ownAccounts []string) (Change, string) {
+	call, labels := e.body.at("protoPayload"), e.body.at("resource.labels")
+	change := Change{Edit: model.Edit{
+		By: line(call.text("authenticationInfo.principalEmail", "authenticationInfo.principalSubject")), Call: e.Name,
+		At: cmp.Or(e.body.time("timestamp"), e.Mark.At, time.Now().UTC()),
+	}}
+	parts := strings.Split(call.text("resourceName"), "/")
+	if len(parts) > 3 && parts[0]+parts[1] == "" { // a full name starts with //service/
+		parts = parts[3:]
+	}
+	const maxParts = 20
+	switch {
+	case strings.Contains(call.text("requestMetadata.callerSuppliedUserAgent"), model.UserAgent), slices.Contains(ownAccounts, strings.ToLower(change.By)) && change.By != "":
+		return change, "it is the service's own change"
+	case call.text("status.code") != "" && call.text("status.code") != "0":
+		return change, "the call failed"
+	case len(parts) < 2 || len(parts) > maxParts:
+		return change, "it names no resource"
+	}
+	// The name can have the project's number, or a blank for it. The entry's own labels have the id.
+	_, logged, _ := strings.Cut(e.body.text("logName"), "projects/")
+	logged, _, _ = strings.Cut(logged, "/")
+	for _, named := range []string{parts[1], labels.text("project_id"), logged} {
+		if strings.Trim(named, "0123456789_-") != "" {
+			if named != project {
+				return change, "it is about the project " + line(named) + ", not " + project
+			}
+			break
+		}
+	}
+	parts[1] = project
+	change.IDs = providerIDs(parts, labels)
+	return change, ""
+}
+
+// providerIDs turns the segments of a resource's name into the ids that the provider uses.
+func providerIDs(parts []string, labels node) (ids []string) {
+	const collection, name = 2, 3
+	if len(parts) > name {
+		switch {
+		case parts[0] == "namespaces": // Cloud Run's first API, which gcloud and the console use
+			parts = slices.Concat([]string{"projects", parts[1], "locations", labels.text("location"), strings.Replace(parts[collection], "workerpools", "workerPools", 1)}, parts[name:])
+		case parts[collection] == "zones":
+			ids = append(ids, strings.Join(parts, "/"))
+			parts[collection] = "locations"
+		case parts[collection] == "serviceAccounts":
+			parts[name] = cmp.Or(labels.text("email_id"), parts[name])
+		}
+	}
+	for end := len(parts); end > name; end-- {
+		ids = append(ids, strings.Join(parts[:end], "/"))
+	}
+	if len(parts) > name && (parts[collection] == "buckets" || parts[collection] == "instances") { // their ids are their bare names
+		ids = append(ids, parts[name])
+	}
+	return ids
+}
