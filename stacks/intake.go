@@ -21,7 +21,7 @@ const (
 	// maxHookBody is the senders' own cap.
 	maxHookBody = 25 << 20
 	// A body's first smallBody bytes count against one allowance and the rest against another, so that large bodies cannot starve the usual ones.
-	smallBody                      = 256 << 10
+	smallBody                      = 512 << 10
 	smallAllowance, largeAllowance = 32 << 20, 3 * maxHookBody
 	// rejectionPause is how often a hook's last rejection is stored at most.
 	rejectionPause = 10 * time.Second
@@ -92,7 +92,7 @@ func (in *hookIntake) read(from io.Reader) (body []byte, release func(), err err
 		in.large.Add(-large)
 	}
 	var chunks [][]byte
-	for size := int64(4 << 10); ; size = min(2*size, smallBody) {
+	for size := int64(4 << 10); ; size = min(2*size, smallBody/8) {
 		total, held, allowance := &in.small, &small, int64(smallAllowance)
 		if small >= smallBody {
 			total, held, allowance = &in.large, &large, largeAllowance

@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"runtime"
@@ -29,13 +30,15 @@ type contender interface {
 }
 
 func main() {
-	if err := run(context.Background()); err != nil {
+	sweep := flag.Int("sweep", 200, "stacks in the sweep; 0 leaves it out")
+	flag.Parse()
+	if err := run(context.Background(), *sweep); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(ctx context.Context) error {
+func run(ctx context.Context, sweep int) error {
 	dir, err := os.MkdirTemp("", "stackyard-bench-")
 	if err != nil {
 		return err
@@ -52,7 +55,10 @@ func run(ctx context.Context) error {
 	}
 	defer theirs.stop()
 	fmt.Printf("%s on %d cores, %s/%s\n\n", program, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
-	return compareOperations(ctx, ours, theirs)
+	if err := compareOperations(ctx, ours, theirs); err != nil || sweep < 1 {
+		return err
+	}
+	return compareSweeps(ctx, ours, theirs, sweep)
 }
 
 // compareOperations takes the samples of the two in turns, so that both meet the same noise.
@@ -74,7 +80,7 @@ func compareOperations(ctx context.Context, ours *service, theirs *textbook) err
 				}
 				times[i] = append(times[i], time.Since(started))
 			}
-			times[2] = append(times[2], theirs.cli.operation)
+			times[2] = append(times[2], time.Duration(theirs.alone.Load()))
 		}
 		textbook, stackyard, alone := median(times[0]), median(times[1]), median(times[2])
 		fmt.Printf("%-8s %7d ms %7d ms %6.2f %7.2f %7d ms %6.2f\n", row.kind, textbook.Milliseconds(), stackyard.Milliseconds(),
@@ -82,7 +88,7 @@ func compareOperations(ctx context.Context, ours *service, theirs *textbook) err
 	}
 	started := time.Now()
 	config.NewSymmetricCrypterFromPassphrase("passphrase", []byte("the salt"))
-	fmt.Printf("\nPulumi's key derivation, once in every operation: %d ms\n", time.Since(started).Milliseconds())
+	fmt.Printf("\nPulumi's key derivation, once in every process that opens a stack's own state: %d ms\n", time.Since(started).Milliseconds())
 	return nil
 }
 

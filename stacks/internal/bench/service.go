@@ -91,11 +91,18 @@ func (s *service) run(stack, kind string, revision int) (stacks.Run, error) {
 		request["inputs"] = inputs(revision)
 	}
 	run, err := call[stacks.Run](s, "POST /stacks/"+stack+"/runs", request)
+	if err != nil {
+		return run, err
+	}
+	return s.await(run)
+}
+
+func (s *service) await(run stacks.Run) (_ stacks.Run, err error) {
 	for err == nil && !run.Status.Settled() {
 		run, err = call[stacks.Run](s, "GET /runs/"+run.ID+"?wait=1m", nil)
 	}
 	if err == nil && run.Status != "succeeded" {
-		err = fmt.Errorf("%s of %s ended %s: %w", kind, stack, run.Status, run.Error)
+		err = fmt.Errorf("%s of %s ended %s: %w", run.Kind, run.Stack, run.Status, run.Error)
 	}
 	return run, err
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/auto"
@@ -30,19 +31,19 @@ type textbook struct {
 	program   *programs.Program
 	variables map[string]string
 	stop      func()
-	// cli is that of the last call to operate.
-	cli *timedCLI
+	// alone is how long the last operation's own process took.
+	alone atomic.Int64
 }
 
 // timedCLI is the stock command. It notes how long the operation's own process took, which is the least that any host can take.
 type timedCLI struct {
 	auto.PulumiCommand
-	operation time.Duration
+	operation *atomic.Int64
 }
 
 func (c *timedCLI) Run(ctx context.Context, dir string, stdin io.Reader, stdout, stderr []io.Writer, env []string, args ...string) (string, string, int, error) {
 	if slices.Contains([]string{"up", "preview", "refresh"}, args[0]) {
-		defer func(started time.Time) { c.operation = time.Since(started) }(time.Now())
+		defer func(started time.Time) { c.operation.Store(int64(time.Since(started))) }(time.Now())
 	}
 	return c.PulumiCommand.Run(ctx, dir, stdin, stdout, stderr, env, args...)
 }
@@ -91,14 +92,13 @@ func (t *textbook) operate(ctx context.Context, name, kind string, revision int)
 	if err != nil {
 		return err
 	}
-	t.cli = &timedCLI{PulumiCommand: stock}
 	stack, err := auto.UpsertStackInlineSource(ctx, name, program, func(ctx *pulumi.Context) error {
 		outputs, err := t.program.Run(ctx, env, prepared.Inputs)
 		for key, output := range outputs {
 			ctx.Export(key, output)
 		}
 		return err
-	}, auto.Pulumi(t.cli), auto.WorkDir(workDir), auto.EnvVars(t.variables))
+	}, auto.Pulumi(&timedCLI{stock, &t.alone}), auto.WorkDir(workDir), auto.EnvVars(t.variables))
 	if err != nil {
 		return err
 	}

@@ -1,9 +1,12 @@
 package e2e
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"slices"
@@ -183,26 +186,35 @@ func TestLargeBodies(t *testing.T) {
 	equal(t, "one byte more", n.postTo("web", signedByGitHub(hookSecret, "push", padded(limit+1))).status, 413)
 	equal(t, "without a length", n.stream("web", io.MultiReader(strings.NewReader(padded(limit+1)))).status, 413)
 
-	// Three unfinished bodies take all that large ones may hold.
-	var senders sync.WaitGroup
-	var ends []io.Closer
-	for range 3 {
-		reader, writer := io.Pipe()
-		senders.Go(func() { equal(t, "an unsigned body", n.stream("web", reader).status, 401) })
-		_, err := io.WriteString(writer, padded(limit-1000))
+	// Three unfinished bodies fit in what large ones may hold, and four do not.
+	answers := make(chan *http.Response, 4)
+	var connections []net.Conn
+	for range 4 {
+		connection, err := net.Dial("tcp", strings.TrimPrefix(n.url, "http://"))
 		must(t, err)
-		ends = append(ends, writer)
+		connections = append(connections, connection)
+		go func() {
+			fmt.Fprintf(connection, "POST /hooks/web HTTP/1.1\r\nHost: x\r\nContent-Length: %d\r\n\r\n%s", limit, padded(limit-1000))
+		}()
+		go func() {
+			answer, err := http.ReadResponse(bufio.NewReader(connection), nil)
+			if err == nil {
+				answer.Body.Close()
+				answers <- answer
+			}
+		}()
 	}
-	eventually(t, "a fourth to be refused", func() bool {
-		answer := n.postTo("web", post{body: padded(1<<20 + 100_000)})
-		return answer.status == 429 && answer.header.Get("Retry-After") != ""
-	})
+	eventually(t, "one to be refused", func() bool { return len(answers) > 0 })
+	refused := <-answers
+	equal(t, "its answer", []any{refused.StatusCode, refused.Header.Get("Retry-After")}, []any{429, "1"})
 	n.deliver("web", pushed(1), model.Accepted)
-	for _, end := range ends {
-		end.Close()
+	for _, connection := range connections {
+		connection.Close()
 	}
-	senders.Wait()
-	n.deliver("web", signedByGitHub(hookSecret, "push", padded(limit/2)), model.Accepted)
+	eventually(t, "their memory to be released", func() bool {
+		answer, err := http.Post(n.url+"/hooks/web", "", strings.NewReader(padded(limit)))
+		return err == nil && answer.Body.Close() == nil && answer.StatusCode == 401
+	})
 }
 
 func auditEntry(who, resource string, labels object) object {
@@ -267,8 +279,8 @@ func TestASandboxEditStartsACheckWhereTheTargetAsks(t *testing.T) {
 func TestTheWorkflowOfTheDocsSignsItsDeliveries(t *testing.T) {
 	t.Parallel()
 	for _, tool := range []string{"curl", "openssl"} {
-		if _, err := exec.LookPath(tool); err != nil {
-			testenv.Need(t, "STACKYARD_TEST_CURL_AND_OPENSSL")
+		if _, err := exec.LookPath(tool); err != nil && os.Getenv("STACKYARD_TEST_NO_SKIP") == "" {
+			t.Skip(tool + " is not installed")
 		}
 	}
 	n := startNode(t, withConfig(t, twoTargets)...)
@@ -277,14 +289,9 @@ func TestTheWorkflowOfTheDocsSignsItsDeliveries(t *testing.T) {
 		n.hook(name, "standard", name, object{"when": `event == "image.built"`, "inputs": object{"env.IMAGE": "body.data.image"}})
 	}
 	_, script, _ := strings.Cut(blocks(t, "docs/hooks.md", "Senders", "yaml")[0], "run: |\n")
-	step := exec.Command("sh", "-ec", "git() { echo 2026-01-02T03:04:05+02:00; }\n"+script)
-	step.Env = []string{
-		"PATH=" + os.Getenv("PATH"), "STACKYARD_URL=" + n.url, "IMAGE=" + registry + ":" + sha(1), "DEV_SECRET=" + signingSecret, "PROD_SECRET=" + signingSecret,
-		"GITHUB_SHA=" + sha(1), "GITHUB_ACTOR=dev", "GITHUB_SERVER_URL=https://github.invalid", "GITHUB_REPOSITORY=acme/shop", "GITHUB_RUN_ID=1", "GITHUB_RUN_ATTEMPT=1",
-	}
-	if output, err := step.CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, output)
-	}
+	shell(t, t.TempDir(), "git() { echo 2026-01-02T03:04:05+02:00; }\n"+script,
+		"PATH="+os.Getenv("PATH"), "STACKYARD_URL="+n.url, "IMAGE="+registry+":"+sha(1), "DEV_SECRET="+signingSecret, "PROD_SECRET="+signingSecret,
+		"GITHUB_SHA="+sha(1), "GITHUB_ACTOR=dev", "GITHUB_SERVER_URL=https://github.invalid", "GITHUB_REPOSITORY=acme/shop", "GITHUB_RUN_ID=1", "GITHUB_RUN_ATTEMPT=1")
 	n.awaitTriggered("web-dev", model.TriggerHook, 1, model.Succeeded)
 	n.expectImage("web-dev", 1)
 	equal(t, "the link", n.awaitTriggered("web-prod", model.TriggerHook, 1, model.AwaitingApproval).Origin.URL, "https://github.invalid/acme/shop/actions/runs/1")

@@ -111,12 +111,12 @@ func TestEverySourceAndPreset(t *testing.T) {
 			for _, c := range rows {
 				n.hook(c.name, source, "web", c.rule)
 				for why, ignored := range c.ignored {
-					equal(t, "the run of an ignored delivery", n.deliver(c.name, ignored, model.Ignored, why).RunID, "")
+					equal(t, "the run of an ignored delivery", n.deliver(c.name, ignored.resigned(), model.Ignored, why).RunID, "")
 				}
-				run := n.runOf(n.deliver(c.name, c.good, model.Accepted), model.Succeeded)
+				run := n.runOf(n.deliver(c.name, c.good.resigned(), model.Accepted), model.Succeeded)
 				equal(t, c.name, []any{run.Kind, run.Trigger, run.Requester, run.Inputs["image"]}, []any{c.kind, "hook", "hook:" + c.name, registry + c.image})
 				equal(t, c.name+" changed the cloud", n.container("web")["image"] == registry+c.image, c.kind == model.Up)
-				n.deliver(c.name, c.good, model.Duplicate)
+				n.deliver(c.name, c.good.resigned(), model.Duplicate)
 				equal(t, "entries in the log", len(list[stacks.Delivery](n.caller, "/hooks/"+c.name+"/deliveries")), len(c.ignored)+2)
 			}
 			runs := list[stacks.Run](n.caller, "/stacks/web/runs")

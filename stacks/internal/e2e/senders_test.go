@@ -55,9 +55,21 @@ func fromGitLab(event string, body object) post {
 }
 
 func signedAt(at time.Time, key string, body object) post {
-	id, seconds := rand.Text(), fmt.Sprint(at.Unix())
-	signature := "v1,c3RhbGU= v1," + base64.StdEncoding.EncodeToString(mac(key, id+"."+seconds+"."+asJSON(body)))
-	return post{asJSON(body), []string{"webhook-id", id, "webhook-timestamp", seconds, "webhook-signature", signature}}
+	return post{body: asJSON(body)}.signedAs(rand.Text(), at, key)
+}
+
+func (p post) signedAs(id string, at time.Time, key string) post {
+	seconds := fmt.Sprint(at.Unix())
+	signature := "v1,c3RhbGU= v1," + base64.StdEncoding.EncodeToString(mac(key, id+"."+seconds+"."+p.body))
+	return p.with("webhook-id", id, "webhook-timestamp", seconds, "webhook-signature", signature)
+}
+
+// resigned is a sender's retry: the same id, with the time of the attempt.
+func (p post) resigned() post {
+	if p.header[0] != "webhook-id" {
+		return p
+	}
+	return p.signedAs(p.header[1], time.Now(), signingKey)
 }
 
 func signed(body object) post { return signedAt(time.Now(), signingKey, body) }

@@ -34,9 +34,10 @@ func classOf(r *model.Run) string {
 	return ""
 }
 
-// nthNewest is the number of a stack's nth newest run of a class, or 0 if it has fewer.
+// nthNewest is the number of a stack's nth newest ended run of a class, or 0 if it has fewer.
 func nthNewest(stackID, class string, n int) string {
-	return fmt.Sprintf(`COALESCE((SELECT n.number FROM runs n WHERE n.stack_id = %s AND n.class = %s ORDER BY n.number DESC LIMIT 1 OFFSET %d), 0)`, stackID, class, n-1)
+	return fmt.Sprintf(`COALESCE((SELECT n.number FROM runs n WHERE n.stack_id = %s AND n.class = %s AND n.finished_at > 0
+		ORDER BY n.number DESC LIMIT 1 OFFSET %d), 0)`, stackID, class, n-1)
 }
 
 // TrimRuns removes, with their events, the ended runs that this one pushes over the limit of its class.
