@@ -34,7 +34,12 @@ func (a *app) driftCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return cmp.Or(a.print(drift, func() { printDrift(args[0], drift) }), driftExit(drift))
+		if err := a.print(drift, func() { printDrift(args[0], drift) }); err == nil && drift.Status == "unknown" {
+			return exit(exitFailed)
+		} else if err != nil {
+			return err
+		}
+		return driftExit(drift)
 	}).RunE
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if last || history {
@@ -53,7 +58,7 @@ func (a *app) printDriftHistory(ctx context.Context, stack string) error {
 	if err != nil {
 		return err
 	}
-	return printList(a, all, "SINCE,STATUS,WHAT", "The stack has not been deployed.", func(c stacks.DriftChange) []string {
+	return printList(a, all, "SINCE,STATUS,WHAT", "No change of its drift is on record.", func(c stacks.DriftChange) []string {
 		what := []string{c.Reason}
 		for _, resource := range c.Resources {
 			what = append(what, strings.Fields(resource.Text())...)
@@ -63,11 +68,8 @@ func (a *app) printDriftHistory(ctx context.Context, stack string) error {
 }
 
 func driftExit(drift stacks.Drift) error {
-	switch {
-	case drift.Status == "drifted":
+	if drift.Status == "drifted" {
 		return exit(exitDrifted)
-	case drift.Reason != "":
-		return exit(exitFailed)
 	}
 	return nil
 }

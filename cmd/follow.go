@@ -138,7 +138,9 @@ func summary(run stacks.Run) string {
 		if run.Approval.Role != "deployer" {
 			who = fmt.Sprintf("Another person with the %s role must answer,", run.Approval.Role)
 		}
-		if run.TTL != "" {
+		if run.StackExpiresAt != nil {
+			who = "The stack is destroyed at " + localTime(*run.StackExpiresAt) + ", and approving this approves that.\n" + who
+		} else if run.TTL != "" {
 			who = "The stack is destroyed " + run.TTL + " after its first apply, and approving this approves that.\n" + who
 		}
 		return fmt.Sprintf("%s awaits approval: %s.\n  %s\n%s with `stackyard approve %s` or `stackyard reject %[5]s`.",

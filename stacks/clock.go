@@ -132,6 +132,10 @@ func (ch *change) fire(schedule model.Schedule) (model.Firing, error) {
 		firing.Skipped = "the stack is not deployed"
 	case ch.stack.Hold != nil && schedule.Kind.ChangesCloud():
 		firing.Skipped = "the stack is on hold"
+	case ch.stack.Expiry.Over:
+		firing.Skipped = "the stack has expired"
+	case alike < 0 && (schedule.Kind == model.Up || schedule.Kind == model.Refresh) && slices.ContainsFunc(open, underReview):
+		firing.Skipped = "it would make a plan stale that is under review"
 	case alike >= 0:
 		earlier := open[alike]
 		firing.Skipped = fmt.Sprintf("run %s is still %s", earlier.ID, earlier.Status)
@@ -142,13 +146,15 @@ func (ch *change) fire(schedule model.Schedule) (model.Firing, error) {
 	default:
 		run := &model.Run{Kind: schedule.Kind, Trigger: model.TriggerSchedule, Repair: schedule.Repair, Origin: model.Origin{Schedule: schedule.ID, DueAt: firing.DueAt}}
 		if schedule.Kind.ChangesCloud() {
-			run.CausedBy = []string{schedule.SetBy}
+			run.CausedBy = schedule.SetBy
 		}
 		err = ch.startOwn(run)
 		firing.RunID = run.ID
 	}
 	return firing, err
 }
+
+func underReview(run *model.Run) bool { return run.Status == model.AwaitingApproval || run.Approved() }
 
 // checkDefaultSchedules refuses a start with a target whose schedule cannot be used.
 func (c *core) checkDefaultSchedules() error {

@@ -132,6 +132,14 @@ func (ch *change) end(run *model.Run, end verdict, events []model.Event) error {
 		run.Binding, run.ExpiresAt = end.binding, ch.now.Add(ch.settings.ApprovalTimeout)
 	}
 	ch.stack.Observe(model.Fold(model.LastPhase(events), model.EventRead), ch.now)
+	if run.Status == model.Succeeded || run.Status == model.Failed {
+		ch.stack.TimedOut = run.Failure != nil && run.Failure.Reason == model.ReasonTimeout
+	}
+	for _, step := range run.Steps {
+		if run.Applied && run.Kind == model.Up && step.Status == model.StepDone { // it is as applied, whatever became of the rest
+			delete(ch.stack.Suspects, step.URN)
+		}
+	}
 	if run.Kind == model.DriftCheck && run.Status.Final() {
 		ch.stack.RecordCheck(run)
 	}

@@ -16,8 +16,12 @@ import (
 	"stackyard/stacks/internal/store"
 )
 
-// maxKeptPayload is the largest payload that is kept for a replay.
-const maxKeptPayload = 1 << 20
+const (
+	// maxKeptPayload is the largest payload that is kept for a replay.
+	maxKeptPayload = 1 << 20
+	// maxPreviews is how many of one hook's may wait.
+	maxPreviews = 10
+)
 
 // Trial is a payload to try a hook on.
 type Trial struct {
@@ -39,13 +43,13 @@ type arrival struct {
 	payload model.Payload
 	event   sender.Event
 	patch   map[string]any
-	// keys tell a repeat. A person's replay has none, and passes the checks for repeats and for order.
+	// keys tell a repeat. A person's replay has none, and runs even if it is not the newest.
 	keys []string
 	// by is who replays it, or zero.
 	by Actor
 }
 
-// judge applies the hook's rule. It reads no stack, so that no lock is held while CEL runs.
+// judge applies the hook's rule. It reads no stack, so that it need hold no lock while CEL runs.
 func judge(ctx context.Context, hook *model.Hook, payload model.Payload) *arrival {
 	event, err := sender.Read(hook.Source, payload)
 	a := &arrival{hook: hook, payload: payload, event: event}
@@ -114,19 +118,28 @@ func (a *arrival) checkRepeat(ctx context.Context, db store.Queries) error {
 
 // accept starts an arrival's run, unless it is a repeat or a newer event has come before it.
 func (ch *change) accept(a *arrival) error {
+	if a.by.Name() != "" {
+		if err := ch.checkCouldRun(a.by, a.hook.Kind); err != nil {
+			return err
+		}
+	}
+	order, mark := a.hook.Order, a.event.Mark
+	// GitLab's body is the same each time that a branch makes the same move, and a move from where the branch now is, is new.
+	if a.hook.Source == sender.GitLab && len(a.keys) > 1 && mark.Before != "" && mark.Before == order.Newest.After {
+		a.keys = a.keys[:1]
+	}
 	if err := a.checkRepeat(ch.ctx, ch.tx.Queries); err != nil || a.Outcome != model.Accepted {
 		return err
 	}
-	if a.keys == nil || !a.hook.Kind.ChangesCloud() {
+	if !a.hook.Kind.ChangesCloud() {
 		return ch.startFor(a)
 	}
-	order, mark := a.hook.Order, a.event.Mark
-	mark.Delivery = a.ID
+	mark.Delivery, mark.Arrived = a.ID, a.At
 	newest := order.Place(mark)
 	var err error
-	if newest.Delivery == a.ID {
+	if newest.Delivery == a.ID || a.ReplayOf != "" {
 		// An event that cannot be used outranks no other.
-		if err = ch.startFor(a); a.Outcome != model.Accepted {
+		if err = ch.startFor(a); a.Outcome != model.Accepted || newest.Delivery != a.ID {
 			return err
 		}
 	} else if a.end(model.Ignored, "delivery %s is of a newer event; replay this one to deploy it all the same", newest.Delivery); newest.Delivery != a.hook.Order.Newest.Delivery {
@@ -188,8 +201,12 @@ func (ch *change) startFor(a *arrival) error {
 	if ch.stack.Hold != nil && run.Kind.ChangesCloud() {
 		a.Reason += ", which waits for the hold to end"
 	}
-	return errors.Join(ch.auditStart(Actor{caller: model.Caller{Name: run.Requester}}, run),
-		ch.supersede(func(earlier *model.Run) bool { return run.Supersedes(earlier) && !earlier.Approved() }))
+	open, err := ch.tx.OpenRuns(ch.ctx, ch.stack.ID)
+	own := slices.DeleteFunc(open, func(other *model.Run) bool { return other.Requester != run.Requester || run.Supersedes(other) })
+	return errors.Join(err, ch.auditStart(Actor{caller: model.Caller{Name: run.Requester}}, run), ch.supersede(func(earlier *model.Run) bool {
+		tooMany := len(own) > maxPreviews && earlier.Requester == run.Requester && earlier.Number < own[len(own)-maxPreviews].Number
+		return run.Supersedes(earlier) && !earlier.Approved() || tooMany
+	}))
 }
 
 // overtaken says whether a hook has started a newer run while this one was planning.
@@ -223,7 +240,7 @@ func (h Hooks) Replay(ctx context.Context, by Actor, name, deliveryID string) (D
 	a := judge(ctx, hook, payload)
 	a.by, a.ReplayOf = by, deliveryID
 	err = h.deliver(ctx, a)
-	return a.Delivery, err
+	return a.Delivery, h.refused(ctx, by, replayHook.name, cmp.Or(hook.Stack, name), err)
 }
 
 // Try says what a hook would do with a payload, short of the checks for repeats and for order. It stores nothing.

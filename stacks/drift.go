@@ -55,32 +55,38 @@ func driftSummary(drift model.Drift) string {
 // noteDrift records and tells what has changed in the stack's drift since it was last called in this transaction.
 func (ch *change) noteDrift() error {
 	drift, watch := ch.stack.Drift, &ch.stack.Watch
-	if driftSummary(drift) == ch.driftNoted {
+	found := model.DriftKeys(drift.Resources)
+	if driftSummary(drift) != ch.driftNoted {
+		ch.driftNoted = driftSummary(drift)
+		if err := errors.Join(
+			ch.tx.AddDriftChange(ch.ctx, ch.stack.ID, model.DriftChange{
+				ID: model.NewID(), At: ch.now, Status: drift.Status, Reason: drift.Reason, RunID: drift.RunID, Resources: append([]model.DriftedResource{}, drift.Resources...),
+			}),
+			ch.supersede(func(run *model.Run) bool {
+				return run.Trigger == model.TriggerRepair && drift.Status != model.DriftUnknown && !slices.Equal(run.Repairs, found)
+			}),
+		); err != nil {
+			return err
+		}
+	}
+	// A failed check says nothing about the drift, so what was told before it stands after it.
+	if drift.Status == model.DriftUnknown {
 		return nil
 	}
-	ch.driftNoted = driftSummary(drift)
-	err := ch.tx.AddDriftChange(ch.ctx, ch.stack.ID, model.DriftChange{
-		ID: model.NewID(), At: ch.now, Status: drift.Status, Reason: drift.Reason, RunID: drift.RunID, Resources: append([]model.DriftedResource{}, drift.Resources...),
-	})
-	// A failed check says nothing about the drift, so what was told before it stands after it.
-	if err != nil || drift.Status == model.DriftUnknown {
-		return err
-	}
-	told, found := watch.Told, model.DriftKeys(drift.Resources)
-	watch.Told = found
-	switch {
+	told := watch.Told
+	switch watch.Told = found; {
 	case !allIn(found, told):
 		var lines []string
 		for _, resource := range drift.Resources {
 			lines = append(lines, strings.TrimSpace(resource.Text()))
 		}
-		err = ch.notify(model.DriftFound, nil, "Stack "+ch.stack.Name+" has drifted", strings.Join(lines, "\n"))
-	case len(found) == 0 && !allIn(told, model.DriftKeys(drift.Muted)):
-		err = ch.notify(model.DriftGone, nil, "The drift of "+ch.stack.Name+" is gone", "The cloud matches what was applied again.")
+		watch.Open = true
+		return ch.notify(model.DriftFound, nil, "Stack "+ch.stack.Name+" has drifted", strings.Join(lines, "\n"))
+	case watch.Open && len(found)+len(drift.Muted) == 0:
+		watch.Open = false
+		return ch.notify(model.DriftGone, nil, "The drift of "+ch.stack.Name+" is gone", "The cloud matches what was applied again.")
 	}
-	return errors.Join(err, ch.supersede(func(run *model.Run) bool {
-		return run.Trigger == model.TriggerRepair && !slices.Equal(run.Repairs, found)
-	}))
+	return nil
 }
 
 func allIn(items, list []string) bool {

@@ -28,7 +28,7 @@ func (c *core) deliverAuditEntry(ctx context.Context, a *arrival, trial bool) er
 		a.end(model.Ignored, "%s", needless)
 		return nil
 	}
-	for _, id := range change.IDs {
+	for _, id := range slices.Concat(change.IDs, change.Parents) {
 		owners, err := c.store.Owners(ctx, "", id)
 		if err != nil {
 			return err
@@ -70,7 +70,9 @@ func (c *core) checkAfterEdit(ctx context.Context, stackID, cloudID string, edit
 		ofPolicy := strings.Contains(strings.ToLower(edit.Call), "setiam")
 		for _, resource := range ch.stack.Resources {
 			isGrant := strings.HasSuffix(strings.ToLower(resource.Type), "iammember") && strings.HasPrefix(strings.TrimPrefix(resource.ID, "b/"), cloudID+"/")
-			if ofPolicy && isGrant || !ofPolicy && resource.ID == cloudID {
+			// A change to a part, such as a node pool, is weaker evidence than one to the resource itself.
+			_, known := ch.stack.Edits[resource.URN]
+			if (ofPolicy && isGrant || !ofPolicy && resource.ID == cloudID) && (!known || !slices.Contains(edit.Parents, cloudID)) {
 				ch.stack.NoteEdit(resource.URN, edit.Edit)
 			}
 		}

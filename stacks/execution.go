@@ -71,7 +71,7 @@ func (e *execution) stoppedBy() stopCause {
 }
 
 func (e *execution) timeLimit() time.Duration {
-	if e.run.Kind == model.Preview || e.run.Kind == model.DriftCheck {
+	if e.run.Kind == model.Preview || e.run.Kind == model.DriftCheck || e.run.Background() {
 		return min(e.settings.RunTimeout, e.settings.PreviewTimeout)
 	}
 	return e.settings.RunTimeout

@@ -114,7 +114,9 @@ func (ch *change) attendToExpiry() error {
 	expiry.Due = ch.now.Add(min(ch.settings.MinScheduleInterval, time.Minute))
 	open, err := ch.tx.OpenRuns(ch.ctx, stack.ID)
 	// What an apply in progress leaves decides whether the stack may be destroyed.
-	if err != nil || slices.ContainsFunc(open, func(run *model.Run) bool { return run.Trigger == model.TriggerExpiry || run.Applied }) {
+	if err != nil || slices.ContainsFunc(open, func(run *model.Run) bool {
+		return run.Applied || run.Trigger == model.TriggerExpiry && stack.Hold == nil
+	}) {
 		return err
 	}
 	run := &model.Run{Kind: model.Destroy, Trigger: model.TriggerExpiry, Requester: systemName}

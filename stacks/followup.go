@@ -14,7 +14,7 @@ import (
 func (ch *change) followUp(run *model.Run) error {
 	if run.Status == model.AwaitingApproval && (!run.Attended || run.Gate.Role != model.Deployer) {
 		return ch.notify(model.ApprovalNeeded, run, fmt.Sprintf("The %s of %s needs approval", nounOf(run), run.Stack),
-			fmt.Sprintf("Requested by %s.\n%s\n%s", run.Requester, strings.Join(run.Gate.Reasons, "\n"), summarize(run.Steps)))
+			fmt.Sprintf("Requested by %s.\n%s%s\n%s", run.Requester, strings.Join(run.Gate.Reasons, "\n"), expiryRemark(run), summarize(run.Steps)))
 	}
 	if !run.Status.Final() {
 		return nil
@@ -24,6 +24,9 @@ func (ch *change) followUp(run *model.Run) error {
 	}
 	if err := errors.Join(ch.auditEnd(run), ch.afterExpiryRun(run), ch.noteDrift(), ch.tx.TrimRuns(ch.ctx, run)); err != nil {
 		return err
+	}
+	if run.Kind == model.Destroy && run.Status == model.Succeeded { // or they would bring the stack back
+		return ch.supersede(func(later *model.Run) bool { return later.Kind == model.Up && !later.Trigger.Watched() })
 	}
 	if run.Kind == model.DriftCheck {
 		return ch.afterCheck(run)
@@ -45,6 +48,16 @@ func (ch *change) tellOfOutputs(run *model.Run, before map[string]model.Output) 
 		return nil
 	}
 	return ch.notify(model.OutputsChanged, run, "The outputs of "+run.Stack+" have changed", "Changed: "+strings.Join(changed, ", ")+".")
+}
+
+func expiryRemark(run *model.Run) string {
+	switch {
+	case run.TTL == 0:
+		return ""
+	case run.StackExpiresAt.IsZero():
+		return "\nApproving it also approves the stack's destroy, " + showTTL(run.TTL) + " later."
+	}
+	return "\nApproving it also approves the stack's destroy at " + run.StackExpiresAt.Format("2006-01-02 15:04 MST") + "."
 }
 
 func nounOf(run *model.Run) string {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -47,10 +48,14 @@ func (c *core) checkRule(problems *model.Problems, hook *model.Hook, stack *mode
 	}
 }
 
+var readsPayload = regexp.MustCompile(`\b(body|attributes)\s*[.\[]`)
+
 func checkMapped(problems *model.Problems, schema *programs.Schema, rule model.Rule) {
 	for _, input := range slices.Sorted(maps.Keys(rule.Inputs)) {
-		if schemaAt(schema, sender.PlaceOf(input)) == nil {
+		if takes := schemaAt(schema, sender.PlaceOf(input)); takes == nil {
 			problems.Addf("body.inputs."+input, "unknown input; %s", typed.Suggest(input, schema.Order))
+		} else if holdsOnlySecrets(takes) && !readsPayload.MatchString(rule.Inputs[input]) {
+			problems.Addf("body.inputs."+input, "this input is secret and a hook's rule is not; take it from body, or set it with an up")
 		}
 	}
 	if rule.Image != "" && schemaAt(schema, sender.PlaceOf(rule.ImageInput)) == nil {

@@ -161,11 +161,8 @@ func (h Hooks) Create(ctx context.Context, by Actor, request NewHook) (Hook, err
 			} else if len(others) >= maxHooks {
 				return model.Errorf(CodeConflict, "stack %s has %d hooks, which is the limit; delete one", hook.Stack, len(others))
 			}
-			if err := ch.checkCouldRun(by, hook.Kind); err != nil {
-				return err
-			}
 		}
-		return saveHook(ctx, tx, by, createHook, hook)
+		return saveHook(ctx, tx, ch, by, createHook, hook)
 	})
 	shown := h.showHook(hook)
 	shown.Secret = generated
@@ -217,7 +214,13 @@ func (c *core) changeHook(ctx context.Context, hook *model.Hook, apply func(*sto
 	})
 }
 
-func saveHook(ctx context.Context, tx *store.Tx, by Actor, doing act, hook *model.Hook) error {
+// saveHook stores what an actor has shaped or learnt the secret of, if they could start its runs themselves.
+func saveHook(ctx context.Context, tx *store.Tx, ch *change, by Actor, doing act, hook *model.Hook) error {
+	if ch != nil {
+		if err := ch.checkCouldRun(by, hook.Kind); err != nil {
+			return err
+		}
+	}
 	hook.SetBy = union(hook.SetBy, []string{by.Name()})
 	if saved, err := tx.SaveHook(ctx, hook); err != nil {
 		return err
@@ -244,18 +247,25 @@ func (h Hooks) Update(ctx context.Context, by Actor, name string, request HookCh
 		}
 		var problems model.Problems
 		var stack *model.Stack
-		if hook.Rule, hook.Order = *request.Rule, (model.Order{}); ch != nil {
+		before := hook.Rule
+		if hook.Rule = *request.Rule; ch != nil {
 			stack = ch.stack
 		}
-		if h.checkRule(&problems, hook, stack); problems != nil {
+		if h.checkRule(&problems, hook, stack); sender.KindOf(hook.Preset) != sender.KindOf(before.Preset) {
+			problems.Addf("body.preset", "this hook starts the kind %s, which a change of its preset does not change; add another hook", hook.Kind)
+		}
+		if hook.Preset != before.Preset || hook.Repository != before.Repository || hook.Branch != before.Branch || hook.Tag != before.Tag {
+			hook.Order = model.Order{} // it is of other events
+		}
+		if problems != nil {
 			for i := range problems {
 				problems[i].Location = strings.Replace(problems[i].Location, "body.", "body.rule.", 1)
 			}
 			return problems.Err()
 		}
-		return saveHook(ctx, tx, by, updateHook, hook)
+		return saveHook(ctx, tx, ch, by, updateHook, hook)
 	})
-	return h.showHook(hook), err
+	return h.showHook(hook), h.refused(ctx, by, updateHook.name, cmp.Or(hook.Stack, name), err)
 }
 
 // Rotate gives a hook a new secret. The one before it works for the overlap, and any older one ends.
@@ -265,7 +275,7 @@ func (h Hooks) Rotate(ctx context.Context, by Actor, name string, request Rotati
 		return Hook{}, err
 	}
 	var generated string
-	err = h.changeHook(ctx, hook, func(tx *store.Tx, _ *change) error {
+	err = h.changeHook(ctx, hook, func(tx *store.Tx, ch *change) error {
 		if hook.Source == sender.PubSub {
 			return model.Errorf(CodeConflict, "Pub/Sub proves itself with a token, so the hook %s has no secret", name)
 		}
@@ -278,11 +288,11 @@ func (h Hooks) Rotate(ctx context.Context, by Actor, name string, request Rotati
 		if generated = setSecret(&problems, hook, request.Secret); problems != nil {
 			return problems.Err()
 		}
-		return saveHook(ctx, tx, by, rotateHook, hook)
+		return saveHook(ctx, tx, ch, by, rotateHook, hook)
 	})
 	shown := h.showHook(hook)
 	shown.Secret = generated
-	return shown, err
+	return shown, h.refused(ctx, by, rotateHook.name, cmp.Or(hook.Stack, name), err)
 }
 
 // Delete removes a hook with its log, and supersedes its runs that have not started.

@@ -56,18 +56,21 @@ func (h Hooks) Receive(ctx context.Context, name string, request Inbound) (Deliv
 	if hook.Source == sender.PubSub {
 		_, token, _ := strings.Cut(request.Header.Get("Authorization"), " ")
 		if err := h.issuers.FromAccount(ctx, h.settings.PubSubIssuer, cmp.Or(hook.Audience, h.link("/hooks/"+name)), hook.ServiceAccount, token); err != nil {
-			return Delivery{}, h.reject(ctx, hook, err)
+			h.reject(ctx, hook, err)
+			return Delivery{}, errNotAuthentic
 		}
 	}
 	body, release, err := h.intake.read(request.Body)
 	defer release()
 	if err != nil {
+		h.reject(ctx, hook, err)
 		return Delivery{}, err
 	}
 	var idSigned bool
 	if hook.Source != sender.PubSub {
 		if idSigned, err = sender.Verify(hook.Source, hook.Sealed.Valid(time.Now()), request.Header, body); err != nil {
-			return Delivery{}, h.reject(ctx, hook, err)
+			h.reject(ctx, hook, err)
+			return Delivery{}, errNotAuthentic
 		}
 	}
 	// It is authentic and whole, and some senders never try again.
@@ -124,11 +127,11 @@ func fill(from io.Reader, chunk []byte) (count int, err error) {
 }
 
 // reject keeps only the latest cause, in the hook's own row, so that no number of requests makes the database grow.
-func (h Hooks) reject(ctx context.Context, hook *model.Hook, cause error) error {
+func (h Hooks) reject(ctx context.Context, hook *model.Hook, cause error) {
 	const maxCause = 300
 	h.meters.delivered(hook.Source, "rejected")
 	if hook.Rejection != nil && time.Since(hook.Rejection.At) < rejectionPause || !h.intake.rejecting.TryLock() {
-		return errNotAuthentic
+		return
 	}
 	defer h.intake.rejecting.Unlock()
 	if err := h.store.Write(ctx, func(tx *store.Tx) error {
@@ -141,5 +144,4 @@ func (h Hooks) reject(ctx context.Context, hook *model.Hook, cause error) error 
 	}); err != nil && ctx.Err() == nil {
 		h.log.Warn("cannot record a hook's rejection", "hook", hook.Name, "error", err)
 	}
-	return errNotAuthentic
 }

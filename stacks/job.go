@@ -88,7 +88,7 @@ func (j *job) merge() (map[string]any, error) {
 		// A patch is written in the words of the version that took the request.
 		values, version = model.Clone(stored.Values), max(stored.Version, patch.Version)
 		if err := j.program.Migrate(values, stored.Version, version); err != nil {
-			return nil, err
+			return nil, j.programFault(err)
 		}
 	}
 	if patch.Version == latest {
@@ -98,7 +98,17 @@ func (j *job) merge() (map[string]any, error) {
 	}
 	values = model.Merge(values, patch.Values)
 	model.Unmask(values, j.stack.ShownInputs, stored.Values)
-	return values, j.program.Migrate(values, version, latest)
+	return values, j.programFault(j.program.Migrate(values, version, latest))
+}
+
+// programFault makes a program's own error a refusal, so that a run which nobody watches fails where its owner sees it.
+// Only the log gets the cause, which may repeat a secret input.
+func (j *job) programFault(err error) error {
+	if err == nil {
+		return nil
+	}
+	j.log.Error("a program failed on a stack's inputs", "program", j.stack.Program, "stack", j.stack.Name, "error", err)
+	return model.Errorf(CodeConflict, "the program %s failed while it read the inputs of stack %s; tell its author, who will find the cause in the service's log", j.stack.Program, j.stack.Name)
 }
 
 // prepare resolves the references among values, and has the program check the result.
@@ -113,7 +123,7 @@ func (j *job) prepare(values map[string]any) (err error) {
 	env := programs.Env{Stack: j.stack.Name, Project: j.target.Project, Region: j.target.Region, Seed: programs.NewSecret(j.stack.Sealed.Seed)}
 	result, err := j.program.Prepare(env, model.Inputs{Values: values, Resolved: resolved}.Plain())
 	if err != nil {
-		return err
+		return j.programFault(err)
 	}
 	locate := func(found []programs.Problem) (located model.Problems) {
 		for _, problem := range found {

@@ -63,7 +63,7 @@ func (e *execution) begin(work *job) error {
 		if !run.Approved() { // an approved run keeps showing what was approved
 			run.ShownInputs = work.shown
 			if run.Kind == model.Up {
-				run.TTL = ch.stack.Expiry.TTL
+				run.TTL, run.StackExpiresAt = ch.stack.Expiry.TTL, ch.stack.Expiry.At()
 			}
 		}
 		run.Sealed.Inputs = work.stored
@@ -95,8 +95,9 @@ func (e *execution) review(work *job) (end verdict, proceed bool) {
 		difference := e.run.Binding.Difference(binding)
 		return stale(difference), difference == ""
 	}
-	// A borrowed name or a new reference waits even if it changes nothing yet, since once applied it is no longer questioned.
-	waits := work.gate.Role == model.Admin || work.gate.Role == model.Approver && work.rewired || work.gate.Role != "" && model.AnyChange(steps)
+	// A borrowed name, a new reference or inputs that take over a hand edit wait even if they change nothing, since once applied they are no longer questioned.
+	keeps := len(reads)+len(e.stack.Suspects) > 0 && asJSON(work.stored.Values) != asJSON(e.stack.Sealed.GoodInputs.Values)
+	waits := work.gate.Role == model.Admin || work.gate.Role == model.Approver && (work.rewired || keeps) || work.gate.Role != "" && model.AnyChange(steps)
 	return verdict{status: model.AwaitingApproval, binding: binding}, !waits
 }
 

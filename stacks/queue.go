@@ -16,6 +16,8 @@ const (
 	choresQueue = "chores"
 	// checksQueue is for background checks. It has fewer workers than the node, so that they never fill it.
 	checksQueue = "checks"
+	// hangingQueue has one extra worker for the checks of stacks that time out, so that they hold up only each other.
+	hangingQueue = "hanging"
 	// keptUpdates is how many updates stay in Pulumi's own history of a stack.
 	keptUpdates = 10
 )
@@ -71,9 +73,11 @@ func (c *core) startQueue() (err error) {
 	slots := make(chan struct{}, max(c.settings.Workers, forChecks+1))
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(func(_ context.Context, job *river.Job[advanceJob]) error {
-		slots <- struct{}{}
-		defer func() { <-slots }()
-		return c.work(job.Args.StackID, job.Queue == checksQueue)
+		if job.Queue != hangingQueue {
+			slots <- struct{}{}
+			defer func() { <-slots }()
+		}
+		return c.work(job.Args.StackID, job.Queue)
 	}))
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[pruneJob]) error {
 		return c.backend.Prune(ctx, job.Args.Ref, keptUpdates)
@@ -99,6 +103,7 @@ func (c *core) startQueue() (err error) {
 		settings.Queues = map[string]river.QueueConfig{
 			river.QueueDefault: {MaxWorkers: c.settings.Workers},
 			checksQueue:        {MaxWorkers: forChecks},
+			hangingQueue:       {MaxWorkers: 1, FetchPollInterval: time.Second},
 			choresQueue:        {MaxWorkers: 4, FetchPollInterval: pollInterval},
 		}
 	}
@@ -129,10 +134,7 @@ func (ch *change) advance() error {
 	if needed, err := ch.tx.NeedsJob(ch.ctx, next); !needed {
 		return err
 	}
-	options := &river.InsertOpts{Priority: int(next.Priority())}
-	if next.Background() {
-		options.Queue = checksQueue
-	}
+	options := &river.InsertOpts{Queue: queueOf(next), Priority: int(next.Priority())}
 	inserted, err := ch.queue.InsertTx(ch.ctx, ch.tx.SQL, advanceJob{ch.stack.ID}, options)
 	if err != nil {
 		return err
@@ -140,13 +142,23 @@ func (ch *change) advance() error {
 	return ch.tx.NoteJob(ch.ctx, ch.stack.ID, inserted.Job.ID)
 }
 
-// work starts a stack's next run, if there is one, and sees it to its end. A check that comes next in the wrong queue gets a new job.
-func (c *core) work(stackID string, mayCheck bool) error {
+func queueOf(run *model.Run) string {
+	switch {
+	case run.MayHang:
+		return hangingQueue
+	case run.Background():
+		return checksQueue
+	}
+	return river.QueueDefault
+}
+
+// work starts a stack's next run, if there is one, and sees it to its end. A run that belongs in another queue gets a new job.
+func (c *core) work(stackID, queue string) error {
 	var claimed *execution
 	defer func() { c.active.remove(claimed) }()
 	err := c.change(c.background, stackID, func(ch *change) error {
 		run, err := ch.next()
-		if run == nil || c.draining.Load() || run.Background() && !mayCheck {
+		if run == nil || c.draining.Load() || queueOf(run) != queue {
 			return err
 		}
 		if run.Exclusive != "" {

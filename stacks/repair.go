@@ -20,7 +20,12 @@ type Answer struct {
 // Repair starts an up with the inputs of the last successful one.
 func (r Runs) Repair(ctx context.Context, by Actor, stackName string, how Answer) (Run, error) {
 	return r.start(ctx, by, stackName, NewRun{Kind: string(model.Up), Review: how.Review, Attended: how.Attended, FromWeb: how.FromWeb}, func(ch *change, run *model.Run) error {
+		open, err := ch.tx.OpenRuns(ctx, ch.stack.ID)
 		switch stack := ch.stack; {
+		case err != nil:
+			return err
+		case slices.ContainsFunc(open, func(r *model.Run) bool { return r.Kind.ChangesCloud() && !r.Status.Settled() }):
+			return model.Errorf(CodeConflict, "another run is about to change stack %s, so its last successful inputs are not known yet; let it end or cancel it", stackName)
 		case stack.Sealed.GoodInputs.Version == 0:
 			return model.Errorf(CodeConflict, "stack %s has no successful up to go back to; deploy it with `stackyard up %[1]s`", stackName)
 		case stack.Status == model.StackFailed:
@@ -58,7 +63,9 @@ func (c *core) repairObstacle(stack *model.Stack) string {
 func (ch *change) repairOnItsOwn() error {
 	stack, watch := ch.stack, &ch.stack.Watch
 	found := model.DriftKeys(stack.Drift.Resources)
-	if !slices.Equal(found, watch.Repaired) {
+	// Drift that shares a path with the last is the same fight. A rejection holds only for what was rejected.
+	same := slices.ContainsFunc(found, func(key string) bool { return slices.Contains(watch.Repaired, key) })
+	if rejected := watch.GaveUp != "" && watch.Repairs < model.MaxRepairs; !same || rejected && !slices.Equal(found, watch.Repaired) {
 		watch.ForgetRepairs()
 	}
 	if stack.Drift.NotRepaired = cmp.Or(ch.repairObstacle(stack), watch.GaveUp); stack.Hold != nil {

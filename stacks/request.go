@@ -218,6 +218,7 @@ func (ch *change) startOwn(run *model.Run) error {
 		}
 	}
 	run.ID, run.Status, run.Requester = model.NewID(), model.Queued, systemName
+	run.MayHang = run.Background() && ch.stack.TimedOut
 	if err = ch.enqueue(run); model.CodeOf(err) != "" {
 		run.Status, run.FinishedAt, run.Failure = model.Failed, ch.now, failureOf(err)
 		if run.Kind == model.DriftCheck {
@@ -268,7 +269,8 @@ func (ch *change) enqueue(run *model.Run) error {
 	if err != nil {
 		return err
 	}
-	if len(open) >= maxOpenRuns {
+	// A hook's runs push out its own earlier ones, and its sender cannot be told to wait.
+	if len(open) >= maxOpenRuns && run.Trigger != model.TriggerHook {
 		return model.Errorf(CodeTooMany, "stack %s has %d runs waiting, which is the limit; let some end or cancel them", stack.Name, len(open))
 	}
 	run.ShownInputs, run.Warnings, run.Gate = resolved.shown, resolved.warnings, resolved.gate

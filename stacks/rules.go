@@ -185,3 +185,21 @@ func (j *job) checkUnwatched(steps []model.Step, drifted []model.DriftedResource
 		j.gate.Require(model.Deployer, fmt.Sprintf("it would apply version %d of the program over version %d", j.program.Info().Version, j.stack.ProgramVersion))
 	}
 }
+
+// checkCouldRun keeps an actor from having the service start a run that they could not start themselves, or not without approval.
+func (ch *change) checkCouldRun(by Actor, kind model.Kind) error {
+	probe := func(as Actor) (*job, error) {
+		run := &model.Run{Kind: kind, Trigger: model.TriggerAPI, Requester: as.Name(), Limits: as.caller.Limits}
+		ch.stampVersion(ch.stack, run)
+		return ch.resolve(ch.ctx, ch.tx.Queries, ch.stack, run)
+	}
+	own, err := probe(by)
+	// Whatever else is in the way today may be gone by the time it runs.
+	if code := model.CodeOf(err); err != nil && (code == CodeForbidden || code == "") {
+		return err
+	}
+	if services, err := probe(system); err == nil && !services.gate.Role.Includes(own.gate.Role) {
+		return model.Errorf(CodeForbidden, "a %s by %s needs approval that the service's own would not (%s); ask someone whose runs do not", kind, by.Name(), strings.Join(own.gate.Reasons, "; "))
+	}
+	return nil
+}

@@ -28,6 +28,7 @@ type Run struct {
 	Requester      string            `json:"requester"`
 	Origin         *model.Origin     `json:"origin,omitempty" doc:"The schedule or the delivery that started it."`
 	TTL            string            `json:"ttl,omitempty" doc:"The stack's. Approving the run approves the stack's destroy at the end of it."`
+	StackExpiresAt *time.Time        `json:"stack_expires_at,omitempty" doc:"That end, once the stack has been applied."`
 	Review         bool              `json:"review"`
 	Approval       *model.Gate       `json:"approval,omitempty" doc:"Who must approve its plan, and why."`
 	Inputs         map[string]any    `json:"inputs,omitempty" doc:"The stack's inputs with the run's patch applied and secrets masked."`
@@ -56,7 +57,7 @@ func showRun(r *model.Run) Run {
 		origin = &r.Origin
 	}
 	return Run{
-		Origin: origin, TTL: showTTL(r.TTL),
+		Origin: origin, TTL: showTTL(r.TTL), StackExpiresAt: optional(r.StackExpiresAt),
 		ID: r.ID, Stack: r.Stack, Number: r.Number, Sandbox: r.Sandbox, Kind: r.Kind, Status: r.Status,
 		Trigger: r.Trigger, Requester: r.Requester, Review: gate != nil, Approval: gate, Inputs: r.ShownInputs, Adopt: r.Adopt,
 		RollbackTo: r.RollbackTo, ProgramVersion: r.ProgramVersion, Warnings: r.Warnings,

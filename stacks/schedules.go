@@ -212,22 +212,11 @@ func (ch *change) setSchedule(by Actor, doing act, problems model.Problems, sche
 	if err := ch.checkCouldRun(by, schedule.Kind); err != nil {
 		return err
 	}
-	schedule.Cron, schedule.Zone, schedule.SetBy = times.String(), zone.String(), by.Name()
+	schedule.Cron, schedule.Zone, schedule.SetBy = times.String(), zone.String(), union(schedule.SetBy, []string{by.Name()})
 	if schedule.NextAt.IsZero() && !schedule.Paused {
 		schedule.NextAt = ch.nextTime(*schedule, ch.now)
 	}
 	return ch.saveSchedule(by, doing, *schedule)
-}
-
-// checkCouldRun keeps an actor from having the service start a run that they could not start themselves.
-func (ch *change) checkCouldRun(by Actor, kind model.Kind) error {
-	probe := &model.Run{Kind: kind, Trigger: model.TriggerAPI, Requester: by.Name(), Limits: by.caller.Limits}
-	ch.stampVersion(ch.stack, probe)
-	// Whatever else is in the way today may be gone by the time it runs.
-	if _, err := ch.resolve(ch.ctx, ch.tx.Queries, ch.stack, probe); model.CodeOf(err) == CodeForbidden || model.CodeOf(err) == "" {
-		return err
-	}
-	return nil
 }
 
 func (ch *change) saveSchedule(by Actor, doing act, s model.Schedule) error {

@@ -123,12 +123,33 @@ func TestRepairGoesThroughApproval(t *testing.T) {
 	approver := n.as("approver", object{"role": "approver"})
 	approver.approve(n.run("web", object{"kind": "up"}, model.AwaitingApproval), model.Succeeded)
 	n.editByHand("web", object{"storageClass": "COLDLINE"})
-	n.schedule("web", withRepair())
+	schedule := n.schedule("web", withRepair())
 	n.expect(200, "POST /runs/"+n.awaitTriggered("web", model.TriggerRepair, 1, model.AwaitingApproval).ID+"/reject", nil)
 	contains(t, n.awaitChecks("web", 2).NotRepaired, "admin rejected")
 	n.editByHand("web", object{"settings": object{"size": 2}})
 	approver.approve(n.awaitTriggered("web", model.TriggerRepair, 2, model.AwaitingApproval), model.Succeeded)
 	equal(t, "the cloud", n.bucket("web").Properties["storageClass"], "STANDARD")
+
+	n.expect(200, "PUT /stacks/web/hold", object{"reason": "no repair"})
+	n.editByHand("web", object{"storageClass": "NEARLINE"})
+	n.awaitDrift("web", model.Drifted)
+	n.expect(204, "DELETE "+schedule, nil)
+	n.awaitTriggered("web", model.TriggerSchedule, len(n.triggered("web", model.TriggerSchedule)), model.Succeeded)
+	n.expect(200, "DELETE /stacks/web/hold", nil)
+	equal(t, "the changes of inputs that keep a hand edit", n.run("web", object{"kind": "up", "inputs": object{"class": "NEARLINE"}}, model.AwaitingApproval).Changes, object{"same": 1})
+}
+
+func TestTheReportHasWhatWasAppliedAfterAFailedUpOfTheSamePath(t *testing.T) {
+	t.Parallel()
+	n := startNode(t)
+	n.deploy("web", nil)
+	n.editByHand("web", object{"storageClass": "COLDLINE"})
+	n.faults(stacks.Fault{Operation: "update", Error: "Error 500"})
+	n.run("web", object{"kind": "up", "inputs": object{"class": "ARCHIVE"}}, model.Failed)
+	equal(t, "the report", n.checkDrift("web").Resources[0].Properties, []model.DriftedProperty{{Path: "storageClass", Expected: "STANDARD", Actual: "COLDLINE"}})
+	n.editByHand("web", object{"storageClass": "STANDARD"})
+	equal(t, "once it is undone", n.checkDrift("web").Status, "clean")
+	equal(t, "and at the next check", n.checkDrift("web").Status, "clean")
 }
 
 func TestMutes(t *testing.T) {
@@ -152,6 +173,10 @@ func TestMutes(t *testing.T) {
 	n.awaitDrift("web", model.Drifted)
 	n.checkDrift("web")
 	n.awaitNotice("web", model.DriftFound, 2)
+	n.expect(201, route, object{"resource": "bucket", "reason": "all of it", "until": "1h"})
+	n.editByHand("web", object{"settings": object{"size": 1}})
+	n.checkDrift("web")
+	n.awaitNotice("web", model.DriftGone, 1)
 }
 
 func startCatalog(t *testing.T, flags ...string) *node {

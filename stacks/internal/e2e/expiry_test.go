@@ -55,6 +55,11 @@ func TestExpiryReportsWhatIsInTheWay(t *testing.T) {
 	n.expectCLI("stacks db", 0, "on hold by admin")
 	n.expect(200, "DELETE /stacks/db/hold", nil)
 	n.awaitTriggered("db", model.TriggerExpiry, 1, model.Succeeded)
+	n.schedule("db", object{"kind": "up", "cron": "@every 1s"})
+	eventually(t, "the schedule to leave it destroyed", func() bool {
+		last := list[stacks.Schedule](n.caller, "/stacks/db/schedules")[0].Last
+		return last != nil && last.Skipped == "the stack has expired"
+	})
 }
 
 func TestOnlyAnApprovedTTLSkipsApproval(t *testing.T) {

@@ -64,9 +64,11 @@ func TestEachTimeFiresOnceAcrossNodes(t *testing.T) {
 	one.deploy("web", nil)
 	one.schedule("web", everySecond)
 	other.awaitChecks("web", 3)
-	stopped := time.Now()
 	one.stop()
 	other.stop()
+	// A run that is still queued would stand for the one that catches up.
+	testenv.Exec(t, flags[1], `DELETE FROM runs WHERE status = 'queued'`)
+	stopped := time.Now()
 	eventually(t, "several times to pass", func() bool { return time.Since(stopped) > 5*time.Second })
 	restarted := time.Now()
 	one.start()
@@ -78,7 +80,7 @@ func TestEachTimeFiresOnceAcrossNodes(t *testing.T) {
 			catchUps++
 		}
 	}
-	if len(slices.CompactFunc(slices.Clone(times), time.Time.Equal)) != len(times) || catchUps > 1 {
+	if len(slices.CompactFunc(slices.Clone(times), time.Time.Equal)) != len(times) || catchUps != 1 {
 		t.Errorf("%d runs caught up, and the runs were for %v", catchUps, times)
 	}
 }
@@ -116,7 +118,7 @@ func TestATargetsScheduleCoversItsStacks(t *testing.T) {
 
 func TestHungReadsPileUpNothingAndLeaveAWorker(t *testing.T) {
 	t.Parallel()
-	n := startNode(t, append([]string{"--workers", "3", "--preview-timeout", "20s"}, often...)...)
+	n := startNode(t, append([]string{"--workers", "3", "--preview-timeout", "15s"}, often...)...)
 	names := []string{"a", "b", "c", "fine"}
 	var ups []stacks.Run
 	for _, name := range names {
@@ -149,6 +151,20 @@ func TestHungReadsPileUpNothingAndLeaveAWorker(t *testing.T) {
 	equal(t, "the hung check", []any{hung.Error.Reason, n.stack("a").Drift.Status}, []string{"timeout", "unknown"})
 	if !checked.Before(*hung.FinishedAt) || !preview.StartedAt.Before(*hung.FinishedAt) {
 		t.Errorf("others waited for the hung check, which ended at %s: a check ended at %s and a preview started at %s", hung.FinishedAt, checked, preview.StartedAt)
+	}
+	// Once each has timed out, they hold up only each other.
+	n.awaitTriggered("b", model.TriggerSchedule, 1, model.Failed)
+	n.awaitTriggered("c", model.TriggerSchedule, 1, model.Failed)
+	n.schedule("fine", everySecond)
+	n.awaitChecks("fine", 1)
+	hanging := 0
+	for _, name := range names[:3] {
+		if n.triggered(name, model.TriggerSchedule)[0].Status == model.Running {
+			hanging++
+		}
+	}
+	if hanging > 1 {
+		t.Errorf("%d checks that are known to hang hold workers", hanging)
 	}
 	for _, name := range names[:3] {
 		open := slices.DeleteFunc(n.triggered(name, model.TriggerSchedule), func(r stacks.Run) bool { return r.Status.Final() })

@@ -52,6 +52,15 @@ type Suspect struct {
 	Paths   []string  `json:"paths,omitempty"`
 	Deleted bool      `json:"deleted,omitempty"`
 	Since   time.Time `json:"since"`
+	// Applied has what each path held before the edit.
+	Applied map[string]any `json:"applied,omitempty"`
+}
+
+func (s Suspect) with(path string, applied any) Suspect {
+	known := map[string]any{path: applied}
+	maps.Copy(known, s.Applied)
+	s.Paths, s.Applied = append(slices.Clip(s.Paths), path), known
+	return s
 }
 
 // Observe notes what a run's refresh found.
@@ -67,7 +76,7 @@ func (s *Stack) Observe(reads []Step, now time.Time) {
 		suspect.Deleted = suspect.Deleted || read.Op == OpDelete
 		for _, property := range read.Properties {
 			if !slices.Contains(suspect.Paths, property.Path) {
-				suspect.Paths = append(suspect.Paths, property.Path)
+				suspect = suspect.with(property.Path, property.Old)
 			}
 		}
 		if s.Suspects == nil {
@@ -101,6 +110,25 @@ func (s *Stack) DriftIn(steps, reads []Step) (drifted []DriftedResource) {
 	return drifted
 }
 
+// againstApplied corrects a report whose plan aims at values that were never applied: a failed up's, or a newer program's.
+func (s *Stack) againstApplied(found []DriftedResource) (drifted []DriftedResource) {
+	for _, resource := range found {
+		properties := []DriftedProperty{}
+		for _, property := range resource.Properties {
+			if applied, known := s.Suspects[resource.URN].Applied[property.Path]; known {
+				if property.Expected = applied; Show(applied) == Show(property.Actual) && !strings.Contains(Show(applied), Masked) {
+					continue // the edit has been undone
+				}
+			}
+			properties = append(properties, property)
+		}
+		if resource.Properties = properties; len(properties) > 0 || resource.Change == "deleted" {
+			drifted = append(drifted, resource)
+		}
+	}
+	return drifted
+}
+
 // NoteEdit remembers who changed a resource, unless a later change is known.
 func (s *Stack) NoteEdit(urn string, edit Edit) {
 	if s.Edits == nil {
@@ -126,6 +154,9 @@ func (s *Stack) RecordCheck(check *Run) {
 		return
 	}
 	s.Drift.Status, s.Drift.Resources = DriftClean, s.DriftIn(check.Steps, nil)
+	if s.Status == StackFailed || check.ProgramVersion != s.ProgramVersion {
+		s.Drift.Resources = s.againstApplied(s.Drift.Resources)
+	}
 	// What is no longer drift is forgotten, or a later change of the program there would pass for drift.
 	s.Suspects = map[string]Suspect{}
 	for i, resource := range s.Drift.Resources {
@@ -134,7 +165,7 @@ func (s *Stack) RecordCheck(check *Run) {
 		}
 		suspect := Suspect{Since: resource.Since, Deleted: resource.Change == "deleted"}
 		for _, property := range resource.Properties {
-			suspect.Paths = append(suspect.Paths, property.Path)
+			suspect = suspect.with(property.Path, property.Expected)
 		}
 		s.Suspects[resource.URN] = suspect
 	}

@@ -12,6 +12,8 @@ type Expiry struct {
 	// Due is when it next needs attention: to warn, to destroy, or to try again.
 	Due      time.Time `json:"due,omitzero"`
 	Attempts int       `json:"attempts,omitempty"`
+	// Over is set from the destroy at its end to the next up.
+	Over bool `json:"over,omitempty"`
 	// Obstacle is what was last reported to be in the way.
 	Obstacle string `json:"obstacle,omitempty"`
 }

@@ -56,7 +56,7 @@ func (s HookSecrets) Valid(now time.Time) []string {
 	return []string{s.Secret}
 }
 
-// Rejection is a request that could not show that it came from the hook's sender.
+// Rejection is a request that could not be read, or could not show that it came from the hook's sender.
 type Rejection struct {
 	At     time.Time `json:"at"`
 	Reason string    `json:"reason"`

@@ -8,7 +8,10 @@ import (
 // Mark is what an event's payload shows of its place among the others. Any field may be unknown.
 type Mark struct {
 	Delivery string    `json:"delivery"`
+	Arrived  time.Time `json:"arrived"`
 	At       time.Time `json:"at,omitzero"`
+	// Serial orders builds that began in the same second.
+	Serial int64 `json:"serial,omitempty"`
 	// The rest is of a push, which moves Ref from Before to After. Its time is often only to the second, or absent.
 	Ref      string    `json:"ref,omitempty"`
 	Before   string    `json:"before,omitempty"`
@@ -30,13 +33,15 @@ func (o *Order) Place(event Mark) Mark {
 	const remembered = 200
 	timed := !event.At.IsZero() && !o.Newest.At.IsZero()
 	follows := event.Before == o.Newest.After
+	// A second way to a commit that the branch has been at is a rollback.
+	returns := slices.ContainsFunc(o.Pushes, func(m Mark) bool { return m.After == event.After && m.Before != event.Before })
 	switch {
-	case timed && event.At.Before(o.Newest.At):
+	case timed && (event.At.Before(o.Newest.At) || event.At.Equal(o.Newest.At) && event.Serial < o.Newest.Serial):
 		return o.Newest
 	case event.After == "":
 		*o = Order{Newest: event}
 		return event
-	case timed && event.At.After(o.Newest.At), event.Ref != o.Newest.Ref, follows && (event.Forced || o.leads(event, o.Newest)):
+	case timed && event.At.After(o.Newest.At), event.Ref != o.Newest.Ref, returns, follows && (event.Forced || o.leads(event, o.Newest)):
 		*o = Order{Newest: event, Pushes: []Mark{event}}
 		return event
 	}
@@ -54,10 +59,12 @@ func (o *Order) Place(event Mark) Mark {
 
 // from returns a push and those that follow it without a gap.
 func (o *Order) from(push Mark) []Mark {
-	chain := []Mark{push}
+	// Pushes overtake each other by moments. An older link is more likely to lead astray after a rollback.
+	chain, since := []Mark{push}, push.Arrived.Add(-time.Minute)
 	for {
 		i := slices.IndexFunc(o.Pushes, func(next Mark) bool {
-			return next.Before == push.After && !slices.ContainsFunc(chain, func(m Mark) bool { return m.Delivery == next.Delivery })
+			recent := next.Arrived.After(since) || next.Delivery == o.Newest.Delivery
+			return recent && next.Before == push.After && !slices.ContainsFunc(chain, func(m Mark) bool { return m.Delivery == next.Delivery })
 		})
 		if i < 0 {
 			return chain

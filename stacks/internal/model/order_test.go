@@ -40,3 +40,26 @@ func TestAPushBackToAnEarlierCommitIsNewer(t *testing.T) {
 		}
 	}
 }
+
+func TestARollbackAfterAPushThatWasNotSeenIsNewer(t *testing.T) {
+	for _, pushes := range [][]Mark{{push(1, 2), push(2, 3), push(4, 5), push(5, 1)}, {push(1, 2), push(2, 3), push(4, 2)}} {
+		for _, apart := range []time.Duration{2 * time.Minute, time.Hour} {
+			var order Order
+			for i, mark := range pushes {
+				if mark.Arrived = time.Unix(0, 0).Add(time.Duration(i) * apart); order.Place(mark) != mark {
+					t.Errorf("%s lost to %s", mark.Delivery, order.Newest.Delivery)
+				}
+			}
+		}
+	}
+}
+
+func TestBuildsAreOrderedByTheirStart(t *testing.T) {
+	var order Order
+	build := func(second, serial int64) string {
+		return order.Place(Mark{Delivery: fmt.Sprint(serial), At: time.Unix(second, 0), Serial: serial}).Delivery
+	}
+	if got := fmt.Sprint([]string{build(10, 3), build(9, 1), build(10, 2), build(11, 4)}); got != "[3 3 3 4]" {
+		t.Errorf("the newest after each: %s", got)
+	}
+}

@@ -130,8 +130,11 @@ type Run struct {
 	Repairs []string `json:"repairs,omitempty"`
 	// AsApplied gives references the values that were last applied, not today's.
 	AsApplied bool `json:"as_applied,omitempty"`
-	// TTL is the stack's, as of the plan that an approver sees.
-	TTL time.Duration `json:"ttl,omitempty"`
+	// TTL and StackExpiresAt are as of the plan that an approver sees.
+	TTL            time.Duration `json:"ttl,omitempty"`
+	StackExpiresAt time.Time     `json:"stack_expires_at,omitzero"`
+	// MayHang marks a background check of a stack whose last one timed out.
+	MayHang bool `json:"may_hang,omitempty"`
 
 	ReplaceInputs  bool              `json:"replace_inputs,omitempty"`
 	Review         bool              `json:"review,omitempty"`
@@ -188,11 +191,14 @@ const (
 	// PriorityPrompt is a check that an event has asked for.
 	PriorityPrompt
 	PriorityRoutine
+	PriorityHanging
 )
 
 // Priority puts the checks that nobody waits for last.
 func (r *Run) Priority() Priority {
 	switch {
+	case r.MayHang:
+		return PriorityHanging
 	case r.Trigger == TriggerSchedule && !r.Kind.ChangesCloud():
 		return PriorityRoutine
 	case r.Trigger == TriggerHook && r.Kind == DriftCheck:

@@ -67,6 +67,8 @@ type Stack struct {
 	// Edits has, by URN, the last change that an audit log has told of. NextEventCheck is when such news may start a check again.
 	Edits          map[string]Edit `json:"edits,omitempty"`
 	NextEventCheck time.Time       `json:"next_event_check,omitzero"`
+	// TimedOut is set while the last run that got as far as Pulumi was stopped at its time limit.
+	TimedOut bool `json:"timed_out,omitempty"`
 	// VerifiedAt is the end of its last successful check or up. It is zero while it is not deployed.
 	VerifiedAt time.Time `json:"verified_at,omitzero"`
 
@@ -227,7 +229,7 @@ func (s *Stack) EndApply(run *Run, outputs map[string]Output) {
 		// What its inputs name may belong to someone else by the time it is deployed again.
 		s.InputsAccepted, s.ChangedReferences = false, nil
 		s.Suspects, s.Drift = nil, Drift{Status: DriftUnknown}
-		s.Mutes, s.Watch, s.Expiry = nil, Watch{}, Expiry{TTL: s.Expiry.TTL}
+		s.Mutes, s.Watch, s.Expiry = nil, Watch{}, Expiry{TTL: s.Expiry.TTL, Over: run.Trigger == TriggerExpiry}
 		s.Edits, s.VerifiedAt = nil, time.Time{}
 	}
 }

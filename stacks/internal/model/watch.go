@@ -17,6 +17,8 @@ const (
 type Watch struct {
 	// Told are the DriftKeys that a notification has named and that no check has found gone.
 	Told []string `json:"told,omitempty"`
+	// Open is set from a notification of drift to the one that it is gone. A mute does not end it.
+	Open bool `json:"open,omitempty"`
 	// Failures counts the checks that have failed since one last succeeded.
 	Failures int `json:"failures,omitempty"`
 	// Repairs counts the repairs of the drift in Repaired.
@@ -28,7 +30,7 @@ type Watch struct {
 }
 
 // ForgetRepairs lets automatic repair start afresh.
-func (w *Watch) ForgetRepairs() { *w = Watch{Told: w.Told, Failures: w.Failures} }
+func (w *Watch) ForgetRepairs() { *w = Watch{Told: w.Told, Open: w.Open, Failures: w.Failures} }
 
 // Mute keeps a path, or a whole resource, out of a stack's drift.
 type Mute struct {

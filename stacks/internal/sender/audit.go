@@ -12,8 +12,8 @@ import (
 // Change is an audit log's word that someone has changed a resource.
 type Change struct {
 	model.Edit
-	// IDs are what the provider may call the resource, and then each of its parents.
-	IDs []string
+	// IDs are what the provider may call the resource. Parents are the same for what it lies in, the nearest first.
+	IDs, Parents []string
 }
 
 // Change reads an audit log entry for a project. Otherwise it says why the entry needs no check.
@@ -33,6 +33,8 @@ func (e Event) Change(project string, ownAccounts []string) (Change, string) {
 		return change, "it is the service's own change"
 	case call.text("status.code") != "" && call.text("status.code") != "0":
 		return change, "the call failed"
+	case strings.HasSuffix(e.Name, ".actAs"), slices.Contains(parts, "tables"):
+		return change, "it is a use of the resource, not a change to it"
 	case len(parts) < 2 || len(parts) > maxParts:
 		return change, "it names no resource"
 	}
@@ -47,13 +49,15 @@ func (e Event) Change(project string, ownAccounts []string) (Change, string) {
 			break
 		}
 	}
+	asLogged := strings.Join(parts, "/") // the ids of a few types have the number too
 	parts[1] = project
-	change.IDs = providerIDs(parts, labels)
+	change.IDs, change.Parents = providerIDs(parts, labels)
+	change.IDs = append(change.IDs, asLogged)
 	return change, ""
 }
 
 // providerIDs turns the segments of a resource's name into the ids that the provider uses.
-func providerIDs(parts []string, labels node) (ids []string) {
+func providerIDs(parts []string, labels node) (ids, parents []string) {
 	const collection, name = 2, 3
 	if len(parts) > name {
 		switch {
@@ -66,11 +70,12 @@ func providerIDs(parts []string, labels node) (ids []string) {
 			parts[name] = cmp.Or(labels.text("email_id"), parts[name])
 		}
 	}
-	for end := len(parts); end > name; end-- {
-		ids = append(ids, strings.Join(parts[:end], "/"))
+	ids = append(ids, strings.Join(parts, "/"))
+	for end := len(parts) - 1; end > name; end-- {
+		parents = append(parents, strings.Join(parts[:end], "/"))
 	}
 	if len(parts) > name && (parts[collection] == "buckets" || parts[collection] == "instances") { // their ids are their bare names
 		ids = append(ids, parts[name])
 	}
-	return ids
+	return ids, parents
 }

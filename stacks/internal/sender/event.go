@@ -99,7 +99,7 @@ func (e *Event) readGitHub() {
 	if pull.value != nil && foreign(pull.at("head.repo")) || run.value != nil && foreign(run.at("head_repository")) {
 		e.unsafe = fromFork
 	}
-	if e.deleted = e.body.is("deleted"); e.Name == "ping" || e.body.text("zen") != "" {
+	if e.deleted = e.body.is("deleted") || e.Name == "delete"; e.Name == "ping" || e.body.text("zen") != "" {
 		e.unsafe = "it is GitHub's ping; the hook is set up"
 	}
 	switch e.Name {
@@ -120,7 +120,7 @@ func (e *Event) readGitHub() {
 			Ref: e.branch, SHA: run.text("head_sha"), Author: run.text("head_commit.author.name", "actor.login"), Message: run.text("head_commit.message"), URL: run.text("html_url"),
 		}
 		// When it began, since an older commit's build can end later.
-		e.Mark.At = run.time("created_at")
+		e.Mark.At, e.Mark.Serial = run.time("created_at"), run.number("run_number")
 		e.judgeBuild(action == "completed" && run.text("conclusion") == "success", strings.HasPrefix(run.text("event"), "pull_request"))
 	case "release":
 		release := e.body.at("release")
@@ -167,7 +167,7 @@ func (e *Event) readGitLab() {
 			e.unfit = "the merge request has no new commits"
 		}
 	case "pipeline":
-		e.preset, e.Mark.At = PresetBuild, about.time("created_at")
+		e.preset, e.Mark.At, e.Mark.Serial = PresetBuild, about.time("created_at"), about.number("id")
 		e.Commit = model.Commit{
 			Ref: about.text("ref"), SHA: about.text("sha"), Author: e.body.text("commit.author.name", "user.username"),
 			Message: e.body.text("commit.message"), URL: cmp.Or(about.text("url"), e.body.text("commit.url")),
@@ -208,6 +208,10 @@ func (e *Event) readPubSub() {
 			if name, _ := splitImage(image.text("name")); image.text("digest") != "" {
 				e.digests[name] = name + "@" + image.text("digest")
 			}
+		}
+		head := strings.TrimSuffix(strings.ToLower(given.text("_HEAD_REPO_URL")), ".git")
+		if given.text("_PR_NUMBER") != "" && !strings.HasSuffix(head, "/"+strings.ToLower(given.text("REPO_FULL_NAME"))) {
+			e.unsafe = "it is the build of a pull or merge request that may come from a fork"
 		}
 		e.judgeBuild(e.Name == "SUCCESS", given.text("_PR_NUMBER") != "")
 	}

@@ -127,6 +127,11 @@ func (n node) text(paths ...string) string {
 	return ""
 }
 
+func (n node) number(path string) int64 {
+	number, _ := n.at(path).value.(int64)
+	return number
+}
+
 func (n node) is(path string) bool { return n.at(path).value == any(true) }
 
 func (n node) items(path string) (items []node) {

@@ -92,6 +92,9 @@ func checkImage(problems *model.Problems, source string, rule *model.Rule) {
 	case PresetPull:
 		known = known[:2]
 	case PresetImage:
+		if tag != "" && rule.Tag != "" && tag != rule.Tag {
+			problems.Addf("body.tag", "it is %s, and the image's is %s; give the tag here and the image without one", typed.Quote(rule.Tag), typed.Quote(tag))
+		}
 		rule.Image, rule.Tag, known = name, cmp.Or(rule.Tag, tag), nil
 	}
 	for _, found := range placeholder.FindAllString(rule.Image, -1) {

@@ -7,15 +7,17 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/common/types/traits"
 	"cel.dev/cel-go/ext"
-	"google.golang.org/protobuf/types/known/structpb"
 
 	"stackyard/config/typed"
 	"stackyard/stacks/internal/model"
@@ -47,10 +49,29 @@ func compile(text string, condition bool) (cel.Program, error) {
 	if issues.Err() != nil {
 		return nil, fmt.Errorf("it is not valid CEL, in which text needs quotes: %w", issues.Err())
 	}
+	if err := checkGrowth(checked); err != nil {
+		return nil, err
+	}
 	if result := checked.OutputType(); condition && result != cel.BoolType && result != cel.DynType {
 		return nil, fmt.Errorf("it gives a %s; it must be a condition that is true or false", result)
 	}
 	return env.Program(checked, cel.CostLimit(costLimit), cel.InterruptCheckFrequency(100))
+}
+
+// checkGrowth refuses the calls that can ask for any amount of memory, since a call's cost is counted only after it.
+func checkGrowth(checked *cel.Ast) error {
+	const maxReplacement = 8
+	for _, found := range ast.MatchDescendants(ast.NavigateAST(checked.NativeRep()), ast.KindMatcher(ast.CallKind)) {
+		switch call := found.AsCall(); call.FunctionName() {
+		case "join", "format":
+			return fmt.Errorf("a hook cannot use %s; put text together with +", call.FunctionName())
+		case "replace":
+			if text, literal := call.Args()[1].AsLiteral().(types.String); !literal || len(text) > maxReplacement {
+				return fmt.Errorf("what replace puts in must be quoted text of up to %d characters", maxReplacement)
+			}
+		}
+	}
+	return nil
 }
 
 // CheckExpressions refuses a rule whose CEL does not compile.
@@ -155,7 +176,41 @@ func (e Event) evaluate(ctx context.Context, text string) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	native, err := result.ConvertToNative(reflect.TypeFor[*structpb.Value]())
-	value, _ := native.(*structpb.Value)
-	return value.AsInterface(), err
+	room := typed.MaxBytes
+	return plain(result, &room)
+}
+
+// plain turns a result into JSON's types. It counts down the room, since a small result can repeat a large value many times.
+func plain(value ref.Val, room *int) (any, error) {
+	text, _ := value.(types.String)
+	if *room -= 1 + len(text); *room < 0 {
+		return nil, typed.ErrTooLarge
+	}
+	var err error
+	switch value := value.(type) {
+	case types.Null:
+		return nil, nil
+	case types.String, types.Bool, types.Double:
+		return value.Value(), nil
+	case types.Int, types.Uint:
+		return fmt.Sprint(value.Value()), nil // as typed in a file, since a float would round a long id
+	case traits.Mapper:
+		fields := map[string]any{}
+		for keys := value.Iterator(); err == nil && keys.HasNext() == types.True; {
+			key := keys.Next()
+			name := fmt.Sprint(key.Value())
+			*room -= len(name)
+			fields[name], err = plain(value.Get(key), room)
+		}
+		return fields, err
+	case traits.Lister:
+		items := []any{}
+		for each := value.Iterator(); err == nil && each.HasNext() == types.True; {
+			var item any
+			item, err = plain(each.Next(), room)
+			items = append(items, item)
+		}
+		return items, err
+	}
+	return nil, fmt.Errorf("it gave a %s; turn that into text with string()", value.Type().TypeName())
 }

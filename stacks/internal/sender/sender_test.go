@@ -23,7 +23,7 @@ func TestAuditLogNamesLeadToTheProvidersIDs(t *testing.T) {
 	} {
 		entry := `{"protoPayload": {"resourceName": "` + name + `"}, "resource": {"labels": {"project_id": "acme", "location": "europe-west1", "email_id": "web@acme.iam.gserviceaccount.com"}}}`
 		event, err := Read(PubSub, model.Payload{JSON: []byte(entry)})
-		if change, needless := event.Change("acme", []string{""}); err != nil || !slices.Contains(change.IDs, want) {
+		if change, needless := event.Change("acme", []string{""}); err != nil || !slices.Contains(append(change.IDs, change.Parents...), want) {
 			t.Errorf("%s: %v %s %v", name, change.IDs, needless, err)
 		}
 		if _, needless := event.Change("other", nil); !strings.Contains(needless, "project acme") {
@@ -60,6 +60,22 @@ func TestPayloadsOfAnyShapeAreJudged(t *testing.T) {
 		_, encodeErr := json.Marshal(event.Mark)
 		if err != nil || encodeErr != nil || decision.Outcome == "" || event.URL != "" || strings.ContainsAny(event.Ref+event.SHA+event.Name, "\x00\n") {
 			t.Fatalf("%s: %+v, %v, %v", text, event.Commit, err, encodeErr)
+		}
+	}
+}
+
+func TestNoExpressionCanAskForUnboundedMemory(t *testing.T) {
+	for text, refused := range map[string]bool{`body.s.replace("a", body.s)`: true, `body.l.join(body.s)`: true, `"%s".format([body.l])`: true, `body.s.replace("/", "-")`: false} {
+		var problems model.Problems
+		if CheckExpressions(&problems, model.Rule{Inputs: map[string]string{"x": text}}); (problems != nil) != refused {
+			t.Errorf("%s: %v", text, problems)
+		}
+	}
+	payload, _ := json.Marshal(map[string]any{"s": strings.Repeat("a", 300_000), "l": make([]int, 20_000)})
+	event, _ := Read(Standard, model.Payload{JSON: payload})
+	for _, text := range []string{`body.l.map(x, body.s)`, `body.l.map(x, body.l)`} {
+		if decision := Decide(t.Context(), &model.Hook{Rule: model.Rule{Inputs: map[string]string{"x": text}}}, event); decision.Outcome != model.Invalid {
+			t.Errorf("%s: %s", text, decision.Outcome)
 		}
 	}
 }

@@ -53,7 +53,7 @@ const noJobWaits = `NOT EXISTS (SELECT 1 FROM river_job j WHERE j.id = s.job_id 
 func (q Queries) StalledStacks(ctx context.Context) ([]string, error) {
 	return all(ctx, q, scanValue[string], `SELECT s.id FROM stacks s
 		WHERE s.id IN (SELECT stack_id FROM runs WHERE status = 'queued')
-		AND s.id NOT IN (SELECT stack_id FROM runs WHERE status = 'running') AND `+noJobWaits, int(model.PriorityRoutine))
+		AND s.id NOT IN (SELECT stack_id FROM runs WHERE status = 'running') AND `+noJobWaits, int(model.PriorityHanging))
 }
 
 // NeedsJob says whether a job could start this run now, and none is waiting to.
