@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -118,7 +119,7 @@ func TestATargetsScheduleCoversItsStacks(t *testing.T) {
 
 func TestHungReadsPileUpNothingAndLeaveAWorker(t *testing.T) {
 	t.Parallel()
-	n := startNode(t, append([]string{"--workers", "3", "--preview-timeout", "15s"}, often...)...)
+	n := startNode(t, append([]string{"--workers", "3"}, often...)...)
 	names := []string{"a", "b", "c", "fine"}
 	var ups []stacks.Run
 	for _, name := range names {
@@ -138,7 +139,6 @@ func TestHungReadsPileUpNothingAndLeaveAWorker(t *testing.T) {
 	fine := n.schedule("fine", everySecond)
 	n.awaitChecks("fine", 1)
 	n.expect(204, "DELETE "+fine, nil)
-	checked := n.stack("fine").Drift.CheckedAt
 
 	// Three hung checks would fill three workers.
 	n.schedule("b", everySecond)
@@ -146,26 +146,27 @@ func TestHungReadsPileUpNothingAndLeaveAWorker(t *testing.T) {
 	eventually(t, "both to be due", func() bool {
 		return len(n.triggered("b", model.TriggerSchedule)) > 0 && len(n.triggered("c", model.TriggerSchedule)) > 0
 	})
-	preview := n.run("fine", object{"kind": "preview"}, model.Succeeded)
-	hung := n.awaitTriggered("a", model.TriggerSchedule, 1, model.Failed)
-	equal(t, "the hung check", []any{hung.Error.Reason, n.stack("a").Drift.Status}, []string{"timeout", "unknown"})
-	if !checked.Before(*hung.FinishedAt) || !preview.StartedAt.Before(*hung.FinishedAt) {
-		t.Errorf("others waited for the hung check, which ended at %s: a check ended at %s and a preview started at %s", hung.FinishedAt, checked, preview.StartedAt)
+	n.run("fine", object{"kind": "preview"}, model.Succeeded)
+	equal(t, "the first hung check, all that while", n.triggered("a", model.TriggerSchedule)[0].Status, "running")
+
+	// Once each has timed out, they share one worker.
+	n.flags = append(n.flags, "--preview-timeout", "4s")
+	n.kill()
+	n.start()
+	for _, name := range names[:3] {
+		eventually(t, "a timeout, and the next check", func() bool {
+			runs := n.triggered(name, model.TriggerSchedule)
+			return slices.ContainsFunc(runs[1:], func(r stacks.Run) bool { return r.Error != nil && r.Error.Reason == model.ReasonTimeout })
+		})
+		equal(t, "the drift of "+name, n.stack(name).Drift.Status, "unknown")
 	}
-	// Once each has timed out, they hold up only each other.
-	n.awaitTriggered("b", model.TriggerSchedule, 1, model.Failed)
-	n.awaitTriggered("c", model.TriggerSchedule, 1, model.Failed)
 	n.schedule("fine", everySecond)
 	n.awaitChecks("fine", 1)
-	hanging := 0
-	for _, name := range names[:3] {
-		if n.triggered(name, model.TriggerSchedule)[0].Status == model.Running {
-			hanging++
-		}
-	}
-	if hanging > 1 {
-		t.Errorf("%d checks that are known to hang hold workers", hanging)
-	}
+	n.expect(204, "DELETE /stacks/fine/schedules/"+list[stacks.Schedule](n.caller, "/stacks/fine/schedules")[0].ID, nil)
+	eventually(t, "one to run and two to wait", func() bool {
+		text := n.metrics()
+		return strings.Contains(text, `stackyard_runs{status="running"} 1`) && strings.Contains(text, `stackyard_runs{status="queued"} 2`)
+	})
 	for _, name := range names[:3] {
 		open := slices.DeleteFunc(n.triggered(name, model.TriggerSchedule), func(r stacks.Run) bool { return r.Status.Final() })
 		if len(open) > 1 {

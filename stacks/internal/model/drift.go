@@ -155,13 +155,18 @@ func (s *Stack) RecordCheck(check *Run) {
 	}
 	s.Drift.Status, s.Drift.Resources = DriftClean, s.DriftIn(check.Steps, nil)
 	if s.Status == StackFailed || check.ProgramVersion != s.ProgramVersion {
+		// The suspects stay, since nothing else knows what was applied.
 		s.Drift.Resources = s.againstApplied(s.Drift.Resources)
+	} else {
+		// What is no longer drift is forgotten, or a later change of the program there would pass for drift.
+		s.Suspects = map[string]Suspect{}
 	}
-	// What is no longer drift is forgotten, or a later change of the program there would pass for drift.
-	s.Suspects = map[string]Suspect{}
 	for i, resource := range s.Drift.Resources {
 		if edit, told := s.Edits[resource.URN]; told {
 			s.Drift.Resources[i].ChangedBy = &edit
+		}
+		if _, kept := s.Suspects[resource.URN]; kept {
+			continue
 		}
 		suspect := Suspect{Since: resource.Since, Deleted: resource.Change == "deleted"}
 		for _, property := range resource.Properties {
