@@ -1,14 +1,17 @@
 package cmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"net"
 	"net/http"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
@@ -72,18 +75,19 @@ func serve(ctx context.Context, settings config.Settings, catalog []*programs.Pr
 
 	requests, endRequests := context.WithCancel(context.Background())
 	defer endRequests()
-	doors := http.NewServeMux()
-	doors.Handle("/auth/", web.Handler(service, log, settings.PublicURL))
-	doors.Handle("/", api.Handler(service, log, version))
 	server := &http.Server{
-		Handler:           doors,
+		Handler:           doors(service, log, settings),
 		BaseContext:       func(net.Listener) context.Context { return requests },
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 	}
+	linkCode, err := service.Access.Browsers().NewLink(ctx)
+	if err != nil {
+		return err
+	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
-	greet(log, settings, service, listener.Addr())
+	greet(log, settings, service, listener.Addr(), linkCode)
 
 	select {
 	case err = <-failed:
@@ -98,6 +102,16 @@ func serve(ctx context.Context, settings config.Settings, catalog []*programs.Pr
 		server.Close()
 	}
 	return err
+}
+
+// doors sends what is for programs to the API, and all else to the web app.
+func doors(service *stacks.Service, log *slog.Logger, settings config.Settings) http.Handler {
+	routes, forPrograms := http.NewServeMux(), api.Handler(service, log, version)
+	for _, pattern := range []string{"/api/", "/healthz", "/readyz", "/metrics", "/hooks/"} {
+		routes.Handle(pattern, forPrograms)
+	}
+	routes.Handle("/", web.Handler(service, log, settings.PublicURL))
+	return routes
 }
 
 // drain lets runs finish within the grace. A second signal ends the grace, and a third the process.
@@ -125,7 +139,7 @@ func drain(log *slog.Logger, settings config.Settings, service *stacks.Service) 
 	service.Drain(grace)
 }
 
-func greet(log *slog.Logger, settings config.Settings, service *stacks.Service, address net.Addr) {
+func greet(log *slog.Logger, settings config.Settings, service *stacks.Service, address net.Addr, linkCode string) {
 	host, port, _ := net.SplitHostPort(address.String())
 	if net.ParseIP(host).IsUnspecified() {
 		host = "127.0.0.1"
@@ -135,11 +149,35 @@ func greet(log *slog.Logger, settings config.Settings, service *stacks.Service, 
 	for _, target := range settings.Targets {
 		targets = append(targets, target.Name)
 	}
-	file := service.Access.AdminTokenFile()
+	file, home := service.Access.AdminTokenFile(), cmp.Or(settings.PublicURL, url)
+	link, opening := "", "Open "+home+" in a browser."
+	if linkCode != "" {
+		link = home + "/sign-in?link=" + linkCode
+		opening = "Sign in with this link, which works once:\n\n  " + link
+	}
+	if settings.LogFormat == "text" {
+		fmt.Printf("\nStackyard is ready. %s\n\n", opening)
+		if file != "" {
+			fmt.Printf("Or use the command line, in another terminal:\n\n  export STACKYARD_URL=%s STACKYARD_TOKEN=$(cat %s)\n  %s programs\n\n",
+				url, shellQuote(file), shellQuote(os.Args[0]))
+		}
+		link = ""
+	}
+	leaveLink(log, filepath.Join(settings.DataDir, "sign-in-link"), link)
 	log.Info("serving", "url", url, "version", version, "targets", strings.Join(targets, ","), "admin_token_file", file)
-	if file != "" && settings.LogFormat == "text" {
-		fmt.Printf("\nStackyard is ready. To use it, in another terminal:\n\n  export STACKYARD_URL=%s STACKYARD_TOKEN=$(cat %s)\n  %s programs\n\n",
-			url, shellQuote(file), shellQuote(os.Args[0]))
+}
+
+// leaveLink puts the sign-in link in a file, since JSON logs are collected where many can read them.
+// With no link, it only removes that of an earlier start.
+func leaveLink(log *slog.Logger, path, link string) {
+	err := os.Remove(path)
+	if link != "" {
+		if err = os.WriteFile(path, []byte(link+"\n"), 0o600); err == nil {
+			log.Info("a link that signs the first admin in once is in a file", "sign_in_link_file", path)
+		}
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		log.Warn("cannot write the sign-in link; sign in with the admin token", "error", err)
 	}
 }
 

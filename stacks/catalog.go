@@ -63,11 +63,15 @@ func (c Catalog) Targets(ctx context.Context, by Actor, paging Paging) (Page[Tar
 	var all []Target
 	for _, t := range c.settings.Targets {
 		if by.caller.Sees(t.Name) {
-			all = append(all, Target{t.Name, t.Mode == config.ModeSandbox, t.Project, t.Region, t.Programs, t.ApprovalRequired})
+			all = append(all, showTarget(t))
 		}
 	}
 	slices.SortFunc(all, func(a, b Target) int { return strings.Compare(a.Name, b.Name) })
 	return paginateSorted(paging, all, func(t Target) string { return t.Name }), nil
+}
+
+func showTarget(t config.Target) Target {
+	return Target{t.Name, t.Mode == config.ModeSandbox, t.Project, t.Region, t.Programs, t.ApprovalRequired}
 }
 
 func describe(program *programs.Program) Program {

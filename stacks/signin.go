@@ -32,16 +32,7 @@ func (a Access) BeginSignIn(ctx context.Context) (address, ticket string, err er
 
 // FinishSignIn takes what the issuer sent back with the browser, and starts a session.
 func (a Access) FinishSignIn(ctx context.Context, ticket, state, code string) (Token, error) {
-	var attempt identity.Attempt
-	if a.key.Open("sign-in", ticket, &attempt) != nil || time.Since(attempt.Started) > SignInTimeout ||
-		subtle.ConstantTimeCompare([]byte(state), []byte(attempt.State)) != 1 {
-		return Token{}, model.Errorf(CodeUnauthorized, "this sign-in was not started in this browser, or took too long; start again")
-	}
-	person, err := a.issuers.Finish(ctx, attempt, code)
-	if err != nil {
-		return Token{}, model.Errorf(CodeUnauthorized, "the sign-in failed: %v", err)
-	}
-	actor, err := a.admit(ctx, a.asPrincipal(person))
+	actor, err := a.fromIssuer(ctx, ticket, state, code)
 	if err != nil {
 		return Token{}, err
 	}
@@ -52,6 +43,19 @@ func (a Access) FinishSignIn(ctx context.Context, ticket, state, code string) (T
 		return err
 	})
 	return session, err
+}
+
+func (a Access) fromIssuer(ctx context.Context, ticket, state, code string) (Actor, error) {
+	var attempt identity.Attempt
+	if a.key.Open("sign-in", ticket, &attempt) != nil || time.Since(attempt.Started) > SignInTimeout ||
+		subtle.ConstantTimeCompare([]byte(state), []byte(attempt.State)) != 1 {
+		return Actor{}, model.Errorf(CodeUnauthorized, "this sign-in was not started in this browser, or took too long; start again")
+	}
+	person, err := a.issuers.Finish(ctx, attempt, code)
+	if err != nil {
+		return Actor{}, model.Errorf(CodeUnauthorized, "the sign-in failed: %v", err)
+	}
+	return a.admit(ctx, a.asPrincipal(person))
 }
 
 // asPrincipal keeps only the groups that some rule names, since an issuer may send hundreds.

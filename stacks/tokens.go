@@ -80,8 +80,10 @@ func (a Access) CreateToken(ctx context.Context, by Actor, request NewToken) (To
 	err = a.store.Write(ctx, func(tx *store.Tx) (err error) {
 		if by.caller.CanEverywhere(model.Admin) && !strings.HasPrefix(by.Name(), ciPrefix) {
 			err = a.equip(ctx, tx, by, model.Principal{Name: token.Principal, Service: request.Service}, limit.Grant)
+		} else if maker, findErr := behindBrowser(ctx, tx.Queries, by); findErr != nil {
+			err = findErr
 		} else {
-			token, err = inherit(by, token, request.Service)
+			token, err = inherit(maker, token, request.Service)
 		}
 		if err == nil {
 			made, err = issue(ctx, tx, by, action, token)
@@ -212,7 +214,7 @@ func issue(ctx context.Context, tx *store.Tx, by Actor, action string, token mod
 	}
 	text := "sy_" + rand.Text() + rand.Text()
 	token.ID, token.CreatedBy, token.CreatedAt = model.NewID(), by.Name(), time.Now().UTC()
-	if err := tx.SaveToken(ctx, token, hashToken(text)); err != nil {
+	if err := tx.SaveToken(ctx, token, storedHash(text, token.Browser)); err != nil {
 		return Token{}, err
 	}
 	held, err := tx.Tokens(ctx, token.Principal, "", maxTokens+1)
@@ -254,8 +256,9 @@ func (a Access) RevokeToken(ctx context.Context, by Actor, id string) error {
 	} else if err != nil {
 		return err
 	}
-	descends := slices.Contains(token.Ancestors, by.token.ID)
-	if mine := id == by.token.ID || token.Principal == by.Name() && (descends || len(by.caller.Limits) == 0); !mine {
+	if mine, err := a.ownsToken(ctx, by, token); err != nil {
+		return err
+	} else if !mine {
 		if err := a.require(ctx, by, model.Admin, action, token.Principal); err != nil {
 			return err
 		}
@@ -273,4 +276,11 @@ func (a Access) RevokeToken(ctx context.Context, by Actor, id string) error {
 		}
 		return errors.Join(err, listErr)
 	})
+}
+
+// ownsToken says whether the actor may revoke a token without being an admin.
+func (c *core) ownsToken(ctx context.Context, by Actor, token model.Token) (bool, error) {
+	maker, err := behindBrowser(ctx, c.store.Queries, by)
+	descends := token.ID == maker.token.ID || slices.Contains(token.Ancestors, maker.token.ID)
+	return token.ID == by.token.ID || token.Principal == by.Name() && (descends || len(by.caller.Limits) == 0), err
 }

@@ -1,96 +1,167 @@
-// Package web is the door for browsers. It signs people in with OpenID Connect and hands them a session's token.
 package web
 
 import (
-	"bytes"
-	_ "embed" // the page
 	"errors"
-	"html/template"
-	"log/slog"
 	"net/http"
+	"net/url"
 	"strings"
+	"time"
 
 	"stackyard/config/typed"
 	"stackyard/stacks"
 )
 
-const ticketCookie = "stackyard_sign_in"
+const (
+	sessionCookie = "stackyard_session"
+	ticketCookie  = "stackyard_sign_in"
+	// nextCookie is set when a single sign-on is for the web app. Without it, it is for the command line.
+	nextCookie = "stackyard_next"
+)
 
-//go:embed signin.html
-var pageSource string
-
-var page = template.Must(template.New("sign-in").Parse(pageSource))
-
-type view struct {
-	URL     string
-	Session stacks.Token
-	Problem string
+func (a *app) signInRoutes() {
+	a.open("GET /sign-in", func(v *visit) error { return v.showSignIn(nil) })
+	a.open("POST /sign-in", (*visit).signIn)
+	a.page("POST /sign-out", (*visit).signOut)
+	a.open("GET /auth/login", (*visit).leaveForIssuer)
+	a.open("GET /auth/callback", (*visit).returnFromIssuer)
 }
 
-type door struct {
-	access    stacks.Access
-	log       *slog.Logger
-	publicURL string
-}
-
-// Handler serves /auth/login and /auth/callback.
-func Handler(service *stacks.Service, log *slog.Logger, publicURL string) http.Handler {
-	d := door{service.Access, log, publicURL}
-	routes := http.NewServeMux()
-	routes.HandleFunc("GET /auth/login", d.login)
-	routes.HandleFunc("GET /auth/callback", d.callback)
-	return routes
-}
-
-// setTicket is Lax, because the browser must bring it when the issuer sends it back.
-func (d door) setTicket(w http.ResponseWriter, ticket string, seconds int) {
-	w.Header().Set("Cache-Control", "no-store")
-	http.SetCookie(w, &http.Cookie{
-		Name: ticketCookie, Value: ticket, MaxAge: seconds,
-		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: strings.HasPrefix(d.publicURL, "https://"),
-	})
-}
-
-func (d door) login(w http.ResponseWriter, r *http.Request) {
-	address, ticket, err := d.access.BeginSignIn(r.Context())
+// identify finds who is asking: by their cookie, or else by the word of Google's Identity-Aware Proxy.
+func (v *visit) identify() (err error) {
+	err = refusal(stacks.CodeUnauthorized, "you are not signed in")
+	if cookie := v.cookie(sessionCookie); cookie != "" {
+		v.by, err = v.Access.Browsers().Resume(v.ctx, cookie)
+	}
+	if assertion := v.r.Header.Get("X-Goog-Iap-Jwt-Assertion"); err != nil && assertion != "" {
+		v.by, err = v.Access.Authenticate(v.ctx, stacks.Credentials{IAPAssertion: assertion, Address: v.r.RemoteAddr})
+		v.byProxy = true
+	}
 	if err != nil {
-		d.show(w, stacks.Token{}, err)
-		return
+		v.by = stacks.Actor{}
 	}
-	d.setTicket(w, ticket, int(stacks.SignInTimeout.Seconds()))
-	http.Redirect(w, r, address, http.StatusFound)
+	return err
 }
 
-func (d door) callback(w http.ResponseWriter, r *http.Request) {
-	var ticket string
-	if cookie, err := r.Cookie(ticketCookie); err == nil {
-		ticket = cookie.Value
+// turnAway sends someone who is not signed in to do so. A form stays where it is, with all that was typed.
+func (v *visit) turnAway(err error) error {
+	if refused, ok := errors.AsType[*stacks.Error](err); !ok || refused.Code != stacks.CodeUnauthorized {
+		return err
 	}
-	d.setTicket(w, "", -1)
-	if refusal := r.FormValue("error"); refusal != "" {
-		d.show(w, stacks.Token{}, &stacks.Error{Code: stacks.CodeUnauthorized, Message: "the issuer did not sign you in, and said " + typed.Quote(refusal)})
-		return
+	if v.posted() || v.scripted() {
+		return refusal(stacks.CodeUnauthorized, "your sign-in has ended; sign in again in another tab, then carry on here")
 	}
-	session, err := d.access.FinishSignIn(r.Context(), ticket, r.FormValue("state"), r.FormValue("code"))
-	d.show(w, session, err)
+	if next := v.r.URL.RequestURI(); next != "/" {
+		return v.goTo("/sign-in?next=" + url.QueryEscape(next))
+	}
+	return v.goTo("/sign-in")
 }
 
-func (d door) show(w http.ResponseWriter, session stacks.Token, err error) {
-	shown, status := view{URL: d.publicURL, Session: session}, http.StatusOK
-	if refusal, ok := errors.AsType[*stacks.Error](err); ok {
-		shown.Problem, status = refusal.Message, refusal.Code.HTTPStatus()
-	} else if err != nil {
-		d.log.Error("a sign-in failed", "error", err)
-		shown.Problem, status = "the service or its issuer failed; the service's log has the cause", http.StatusInternalServerError
+// localPath keeps a sign-in from leading to another site.
+func localPath(next string) string {
+	const maxLength = 2000
+	if _, err := url.Parse(next); err != nil || len(next) > maxLength || !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") || strings.Contains(next, `\`) {
+		return "/"
 	}
-	var body bytes.Buffer
-	if err := page.Execute(&body, shown); err != nil {
-		d.log.Error("cannot render the sign-in page", "error", err)
-		status = http.StatusInternalServerError
+	return next
+}
+
+type signInPage struct {
+	Next, Link, Problem string
+	SingleSignOn        bool
+}
+
+// showSignIn does not spend a link, because programs that preview links would.
+func (v *visit) showSignIn(problem error) error {
+	s := screen{Template: "sign-in", Title: "Sign in"}
+	page := signInPage{Next: localPath(v.r.FormValue("next")), Link: v.query("link"), SingleSignOn: v.Access.Browsers().SingleSignOn()}
+	if problem != nil {
+		page.Link = ""
+		s.Status, page.Problem = v.explain(problem)
+	} else if v.identify() == nil && !v.byProxy {
+		return v.goTo(page.Next)
 	}
-	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.Header().Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'")
-	w.Header().Set("Referrer-Policy", "no-referrer")
-	w.WriteHeader(status)
-	_, _ = body.WriteTo(w) // the browser has gone
+	v.by = stacks.Actor{}
+	return v.show(s, page)
+}
+
+func (v *visit) signIn() error {
+	err := v.readForm()
+	if err != nil {
+		return err
+	}
+	var session stacks.Token
+	if code := v.r.PostFormValue("link"); code != "" {
+		session, err = v.Access.Browsers().SignInWithLink(v.ctx, code)
+	} else {
+		session, err = v.Access.Browsers().SignInWithToken(v.ctx, strings.TrimSpace(v.r.PostFormValue("token")), v.r.RemoteAddr)
+	}
+	return v.enter(session, err, v.r.PostFormValue("next"))
+}
+
+func (v *visit) enter(session stacks.Token, err error, next string) error {
+	if err != nil {
+		return v.showSignIn(err)
+	}
+	v.setCookie(sessionCookie, session.Text, int(time.Until(*session.ExpiresAt).Seconds())+1)
+	return v.goTo(localPath(next))
+}
+
+func (v *visit) signOut() error {
+	if err := v.Access.Browsers().SignOut(v.ctx, v.by); err != nil {
+		return err
+	}
+	v.setCookie(sessionCookie, "", -1)
+	return v.done(nil, "/sign-in", "You have signed out.")
+}
+
+func (v *visit) leaveForIssuer() error {
+	address, ticket, err := v.Access.BeginSignIn(v.ctx)
+	if err != nil {
+		return v.showSignIn(err)
+	}
+	seconds := int(stacks.SignInTimeout.Seconds())
+	v.setCookie(ticketCookie, ticket, seconds)
+	if next := v.query("next"); next != "" {
+		v.setCookie(nextCookie, url.QueryEscape(localPath(next)), seconds)
+	} else {
+		v.setCookie(nextCookie, "", -1)
+	}
+	http.Redirect(v.w, v.r, address, http.StatusFound)
+	return nil
+}
+
+func (v *visit) returnFromIssuer() error {
+	ticket, state, code := v.cookie(ticketCookie), v.query("state"), v.query("code")
+	next, _ := url.QueryUnescape(v.cookie(nextCookie)) // what is damaged counts as absent
+	v.setCookie(ticketCookie, "", -1)
+	v.setCookie(nextCookie, "", -1)
+	var session stacks.Token
+	var err error
+	switch {
+	case v.query("error") != "":
+		err = refusal(stacks.CodeUnauthorized, "the issuer did not sign you in, and said %s", typed.Quote(v.query("error")))
+	case next != "":
+		session, err = v.Access.Browsers().SignInWithIssuer(v.ctx, ticket, state, code)
+	default:
+		session, err = v.Access.FinishSignIn(v.ctx, ticket, state, code)
+	}
+	if next != "" {
+		return v.enter(session, err, next)
+	}
+	s, page := screen{Template: "terminal", Title: "Sign in for the command line"}, tokenPage{Token: session, URL: v.address()}
+	if err != nil {
+		s.Status, page.Problem = v.explain(err)
+	}
+	return v.show(s, page)
+}
+
+// address is where the command line reaches the service.
+func (v *visit) address() string {
+	if v.publicURL != "" {
+		return v.publicURL
+	}
+	if v.r.Header.Get("X-Forwarded-Proto") == "https" {
+		return "https://" + v.r.Host
+	}
+	return "http://" + v.r.Host
 }

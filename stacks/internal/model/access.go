@@ -117,9 +117,13 @@ type Token struct {
 	// Ancestors are the ids of the tokens that it was made with, other than a session's. Revoking one revokes it.
 	Ancestors []string `json:"ancestors,omitempty"`
 	// Session marks the token of a sign-in.
-	Session   bool      `json:"session,omitempty"`
-	CreatedBy string    `json:"created_by,omitempty"`
-	CreatedAt time.Time `json:"created_at"`
+	Session bool `json:"session,omitempty"`
+	// Browser marks a session whose text is a cookie, which is no bearer token.
+	Browser bool `json:"browser,omitempty"`
+	// OpenedWith is the hash of the token with which a browser signed in. The session ends with that token.
+	OpenedWith string    `json:"opened_with,omitempty"`
+	CreatedBy  string    `json:"created_by,omitempty"`
+	CreatedAt  time.Time `json:"created_at"`
 	// ExpiresAt is zero only for the first admin's token.
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
 }
@@ -152,6 +156,11 @@ func (c Caller) CanEverywhere(role Role) bool {
 // Sees says whether the caller has any role on a target.
 func (c Caller) Sees(target string) bool {
 	return c.allows(func(g Grant) bool { return g.onTarget(target) })
+}
+
+// HasOn says whether the caller has a role on some of a target's stacks.
+func (c Caller) HasOn(role Role, target string) bool {
+	return c.allows(func(g Grant) bool { return g.Role.Includes(role) && g.onTarget(target) })
 }
 
 // RoleOn returns the caller's highest role on a stack, or "".

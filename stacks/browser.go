@@ -1,0 +1,174 @@
+package stacks
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	"stackyard/stacks/internal/model"
+	"stackyard/stacks/internal/store"
+)
+
+const (
+	linkLifetime = 2 * time.Hour
+	// maxBrowsers bounds a principal's browser sessions. One more ends the oldest.
+	maxBrowsers = 50
+)
+
+// Browsers signs people in to the web app. A session is a token that works only as a cookie.
+type Browsers struct{ *core }
+
+// Browsers returns the part of access that the web app needs.
+func (a Access) Browsers() Browsers { return Browsers(a) }
+
+// storedHash keeps cookies apart from bearer tokens, so that neither passes for the other.
+func storedHash(text string, browser bool) string {
+	if browser {
+		return "browser:" + hashToken(text)
+	}
+	return hashToken(text)
+}
+
+// SingleSignOn says whether people can sign in with an OpenID Connect issuer.
+func (b Browsers) SingleSignOn() bool { return b.settings.OIDCIssuer != "" }
+
+// NewLink returns the code of a link that signs the first admin in once, and ends any earlier one.
+// It returns "" once someone has signed in, and where an issuer or a proxy signs people in:
+// what a start prints often ends up in a log that many can read.
+func (b Browsers) NewLink(ctx context.Context) (code string, err error) {
+	if used, err := b.store.AnyoneSignedIn(ctx); used || err != nil || b.SingleSignOn() || b.settings.IAPAudience != "" {
+		return "", err
+	}
+	adminToken, _, err := b.data.secret(adminTokenFile, b.settings.AdminToken)
+	if err != nil {
+		return "", err
+	}
+	code = rand.Text()
+	link := store.SignInLink{Hash: hashToken(code), TokenHash: hashToken(adminToken), ExpiresAt: time.Now().UTC().Add(linkLifetime)}
+	return code, b.store.Write(ctx, func(tx *store.Tx) error { return tx.SaveSignInLink(ctx, link) })
+}
+
+// SignInWithLink spends the code that NewLink returned.
+func (b Browsers) SignInWithLink(ctx context.Context, code string) (Token, error) {
+	var link store.SignInLink
+	err := b.store.Write(ctx, func(tx *store.Tx) (err error) {
+		link, err = tx.TakeSignInLink(ctx, hashToken(code))
+		return err
+	})
+	if errors.Is(err, store.ErrNotFound) || err == nil && time.Now().After(link.ExpiresAt) {
+		return Token{}, model.Errorf(CodeUnauthorized, "this link has been used, has expired or was replaced at a later start; sign in with a token instead")
+	} else if err != nil {
+		return Token{}, err
+	}
+	actor, err := b.fromToken(ctx, link.TokenHash)
+	if err != nil {
+		return Token{}, err
+	}
+	return b.open(ctx, actor, link.TokenHash)
+}
+
+// SignInWithToken opens a session that never outdoes or outlives the token.
+func (b Browsers) SignInWithToken(ctx context.Context, token, address string) (Token, error) {
+	if token == "" {
+		return Token{}, model.Errorf(CodeUnauthorized, "paste a token first")
+	}
+	actor, err := Access(b).Authenticate(ctx, Credentials{Token: token, Address: address})
+	if err == nil {
+		err = b.requireBroad(ctx, actor, "session.start")
+	}
+	if err != nil {
+		return Token{}, err
+	}
+	if actor.token.ID == "" {
+		return Token{}, b.refused(ctx, actor, "session.start", actor.Name(), model.Errorf(CodeForbidden, "a CI job's OIDC token cannot sign in to the web app; use a person's token"))
+	}
+	return b.open(ctx, actor, hashToken(token))
+}
+
+// SignInWithIssuer is FinishSignIn for the web app.
+func (b Browsers) SignInWithIssuer(ctx context.Context, ticket, state, code string) (Token, error) {
+	actor, err := Access(b).fromIssuer(ctx, ticket, state, code)
+	if err != nil {
+		return Token{}, err
+	}
+	return b.open(ctx, actor, "")
+}
+
+func (b Browsers) open(ctx context.Context, by Actor, tokenHash string) (opened Token, err error) {
+	session := model.Token{
+		Name: "browser", Principal: by.Name(), Session: true, Browser: true, OpenedWith: tokenHash,
+		Limits: by.token.Limits, ExpiresAt: time.Now().UTC().Add(b.settings.SessionLifetime),
+	}
+	if tokenHash != "" {
+		session.Ancestors = append(slices.Clone(by.token.Ancestors), by.token.ID)
+	}
+	if end := by.token.ExpiresAt; !end.IsZero() && end.Before(session.ExpiresAt) {
+		session.ExpiresAt = end
+	}
+	err = b.store.Write(ctx, func(tx *store.Tx) (err error) {
+		if opened, err = issue(ctx, tx, by, "session.start", session); err != nil {
+			return err
+		}
+		held, err := tx.Tokens(ctx, by.Name(), "", math.MaxInt32)
+		held = slices.DeleteFunc(held, func(t model.Token) bool { return !t.Browser })
+		for _, oldest := range held[:max(0, len(held)-maxBrowsers)] {
+			err = errors.Join(err, tx.DeleteToken(ctx, oldest.ID))
+		}
+		return errors.Join(err, tx.NoteSignIn(ctx))
+	})
+	return opened, err
+}
+
+// Resume returns the holder of a session's cookie, with the rights that its principal has now.
+func (b Browsers) Resume(ctx context.Context, cookie string) (Actor, error) {
+	actor, err := b.fromToken(ctx, storedHash(cookie, true))
+	if err == nil {
+		_, err = behindBrowser(ctx, b.store.Queries, actor)
+	}
+	if err != nil {
+		return Actor{}, err
+	}
+	return actor, nil
+}
+
+// behindBrowser returns the actor as the holder of the token with which its browser signed in, if there is one.
+// What a session makes is bound to that token, or signing in would be a way to outlive it.
+func behindBrowser(ctx context.Context, db store.Queries, by Actor) (_ Actor, err error) {
+	if by.token.OpenedWith == "" {
+		return by, nil
+	}
+	if by.token, err = db.TokenWithHash(ctx, by.token.OpenedWith); errors.Is(err, store.ErrNotFound) {
+		err = model.Errorf(CodeUnauthorized, "the token with which you signed in is no longer valid; sign in again")
+	}
+	return by, err
+}
+
+// SignOut ends the actor's browser session, if it has one.
+func (b Browsers) SignOut(ctx context.Context, by Actor) error {
+	if !by.token.Browser {
+		return nil
+	}
+	return b.store.Write(ctx, func(tx *store.Tx) error {
+		return errors.Join(tx.DeleteToken(ctx, by.token.ID), tx.Audit(ctx, newEntry(by, "session.end", by.Name())))
+	})
+}
+
+// Revocable says, by their ids, which of these tokens the actor may revoke.
+func (b Browsers) Revocable(ctx context.Context, by Actor, tokens []Token) (map[string]bool, error) {
+	revocable := map[string]bool{}
+	for _, shown := range tokens {
+		token, err := b.store.Token(ctx, shown.ID)
+		if errors.Is(err, store.ErrNotFound) {
+			continue
+		}
+		mine, ownErr := b.ownsToken(ctx, by, token)
+		if err := errors.Join(err, ownErr); err != nil {
+			return nil, err
+		}
+		revocable[token.ID] = (mine || by.IsAdmin()) && !token.ExpiresAt.IsZero()
+	}
+	return revocable, nil
+}

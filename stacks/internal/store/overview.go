@@ -1,0 +1,60 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"time"
+
+	"stackyard/stacks/internal/model"
+)
+
+// ofVisibleStacks keeps the rows whose stack_id is that of a stack on which the caller has a role.
+func ofVisibleStacks(caller *model.Caller) filter {
+	var f filter
+	f.visibleTo(caller)
+	f.conditions = []string{"stack_id IN (SELECT id FROM stacks" + f.where() + ")"}
+	return f
+}
+
+// LatestRuns lists the runs of all the stacks that a caller may see, newest first. An empty status matches all.
+func (q Queries) LatestRuns(ctx context.Context, caller *model.Caller, status model.Status, limit int) ([]*model.Run, error) {
+	f := ofVisibleStacks(caller)
+	f.match("status =", string(status))
+	query := selectRun + f.where() + ` ORDER BY id DESC LIMIT ` + f.param(limit)
+	return all(ctx, q, q.scanRun, query, f.args...)
+}
+
+// RunTally counts the runs that ended with one status on one day.
+type RunTally struct {
+	// Day counts from the one that RunTallies started at.
+	Day, Runs int
+	Status    model.Status
+}
+
+// RunTallies counts the runs that a caller may see and that have ended since a time.
+func (q Queries) RunTallies(ctx context.Context, caller *model.Caller, since time.Time) ([]RunTally, error) {
+	f := ofVisibleStacks(caller)
+	start := f.param(since)
+	f.conditions = append(f.conditions, "finished_at >= "+start)
+	return all(ctx, q, func(rows *sql.Rows) (t RunTally, err error) {
+		err = rows.Scan(&t.Day, &t.Status, &t.Runs)
+		return t, err
+	}, `SELECT (finished_at - `+start+`) / 86400000, status, COUNT(*) FROM runs`+f.where()+` GROUP BY 1, 2`, f.args...)
+}
+
+// StackTally counts the stacks with one status and one verdict on drift.
+type StackTally struct {
+	Status model.StackStatus
+	Drift  model.DriftStatus
+	Stacks int
+}
+
+// StackTallies counts the stacks that a caller may see.
+func (q Queries) StackTallies(ctx context.Context, caller *model.Caller) ([]StackTally, error) {
+	var f filter
+	f.visibleTo(caller)
+	return all(ctx, q, func(rows *sql.Rows) (t StackTally, err error) {
+		err = rows.Scan(&t.Status, &t.Drift, &t.Stacks)
+		return t, err
+	}, `SELECT status, drift, COUNT(*) FROM stacks`+f.where()+` GROUP BY 1, 2`, f.args...)
+}

@@ -1,0 +1,74 @@
+package stacks
+
+import (
+	"context"
+	"errors"
+
+	"stackyard/stacks/internal/model"
+	"stackyard/stacks/internal/store"
+)
+
+// Rehearsal is what a request would come to. Making one stores nothing, not even an entry in the audit log,
+// so it can follow every keystroke.
+type Rehearsal struct {
+	// Inputs have their defaults written out and their secrets masked.
+	Inputs   map[string]any
+	Warnings []Problem
+}
+
+// RehearseCreate makes the checks of Create.
+func (s Stacks) RehearseCreate(ctx context.Context, by Actor, request NewStack) (Rehearsal, error) {
+	var rehearsal Rehearsal
+	var problems model.Problems
+	drafted, err := s.draft(ctx, by, request)
+	if refusal, ok := errors.AsType[*Error](err); ok && refusal.Code == CodeInvalid {
+		problems = refusal.Problems
+	} else if err != nil {
+		return rehearsal, err
+	} else {
+		rehearsal = Rehearsal{drafted.shown, drafted.warnings}
+	}
+	if _, err := s.store.StackNamed(ctx, request.Name); err == nil {
+		problems.Addf("body.name", "a stack named %s exists; choose another name", request.Name)
+	} else if !errors.Is(err, store.ErrNotFound) {
+		return rehearsal, err
+	}
+	return rehearsal, problems.Err()
+}
+
+// RehearseInputs makes the checks of a run that replaces a stack's inputs.
+func (s Stacks) RehearseInputs(ctx context.Context, by Actor, name string, inputs Values) (Rehearsal, error) {
+	stack, err := s.stackNamed(ctx, by, startRun, name)
+	if err != nil {
+		return Rehearsal{}, err
+	}
+	program, err := s.programOf(stack)
+	if err != nil {
+		return Rehearsal{}, err
+	}
+	run, err := Runs(s).draft(by, NewRun{Kind: string(model.Preview), Inputs: inputs, ReplaceInputs: true, FromWeb: true})
+	if err != nil {
+		return Rehearsal{}, err
+	}
+	run.Sealed.Patch.Version = program.Info().Version
+	resolved, err := s.resolve(ctx, s.store.Queries, stack, run)
+	if err != nil {
+		return Rehearsal{}, err
+	}
+	return Rehearsal{resolved.shown, resolved.warnings}, nil
+}
+
+// Editable returns a stack for someone who may change it, with its inputs in the words of this build's program.
+func (s Stacks) Editable(ctx context.Context, by Actor, name string) (Stack, error) {
+	stack, err := s.stackNamed(ctx, by, startRun, name)
+	if err != nil {
+		return Stack{}, err
+	}
+	program, err := s.programOf(stack)
+	if err != nil {
+		return Stack{}, err
+	}
+	shown := s.showStack(stack)
+	shown.Inputs = model.Clone(stack.ShownInputs)
+	return shown, program.Migrate(shown.Inputs, stack.Sealed.Inputs.Version, program.Info().Version)
+}

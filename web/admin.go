@@ -1,0 +1,57 @@
+package web
+
+import (
+	"cmp"
+	"time"
+
+	"stackyard/config/typed"
+	"stackyard/stacks"
+	"stackyard/web/internal/form"
+)
+
+func (a *app) adminRoutes() {
+	a.page("GET /admin", (*visit).principals)
+	a.form("/admin/new-principal", (*visit).addPrincipal)
+	a.form("/admin/principals/{name}", (*visit).editPrincipal)
+	a.page("GET /admin/targets", (*visit).targets)
+	a.page("GET /admin/audit", (*visit).audit)
+	a.tokenRoutes()
+}
+
+func adminScreen(template, title string) screen {
+	return screen{Template: template, Title: title, Section: "admin"}
+}
+
+func adminDialog(back link, title, submit, intro string) dialog {
+	return dialog{screen: screen{Title: title, Section: "admin", Crumbs: []link{back}}, Back: back.Path, Submit: submit, Intro: intro}
+}
+
+func (v *visit) targets() error {
+	targets, err := v.Catalog.Rules(v.ctx, v.by)
+	if err != nil {
+		return err
+	}
+	return v.show(adminScreen("admin-targets", "Targets"), targets)
+}
+
+func (v *visit) audit() error {
+	want := stacks.AuditFilter{Paging: v.paging(), Actor: v.query("actor"), Action: v.query("action"), Subject: v.query("subject"), Outcome: v.query("outcome")}
+	if period, err := typed.ParseDuration(cmp.Or(v.query("since"), "0")); err != nil {
+		return invalid("since", err.Error())
+	} else if period > 0 {
+		want.Since = time.Now().Add(-period)
+	}
+	found, err := v.Access.Audit(v.ctx, v.by, want)
+	if err != nil {
+		return err
+	}
+	return v.show(adminScreen("admin-audit", "Audit log"), struct {
+		Entries []stacks.AuditEntry
+		Want    stacks.AuditFilter
+		Filters []filter
+		Pager   pager
+	}{found.Items, want, []filter{
+		{"outcome", "Outcome", want.Outcome, []form.Choice{{Value: "done", Label: "Done"}, {Value: "refused", Label: "Refused"}}},
+		{"since", "Time", v.query("since"), []form.Choice{{Value: "1h", Label: "Last hour"}, {Value: "1d", Label: "Last day"}, {Value: "7d", Label: "Last week"}, {Value: "30d", Label: "Last month"}}},
+	}, v.pager(found.NextCursor)})
+}

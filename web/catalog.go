@@ -1,0 +1,79 @@
+package web
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"stackyard/stacks"
+)
+
+var catalogCrumb = link{"Catalog", "/catalog"}
+
+func (a *app) catalogRoutes() {
+	a.page("GET /catalog", (*visit).catalog)
+	a.page("GET /catalog/{program}", (*visit).program)
+	a.form("/catalog/{program}/new", (*visit).createStack)
+}
+
+// offering is a program as the catalog shows it to one person.
+type offering struct {
+	stacks.Program
+	Icon      string
+	Available bool
+}
+
+type family struct {
+	Name     string
+	Programs []offering
+}
+
+var familyIcons = map[string]string{
+	"Cloud Run": "play", "Cloud TPU": "chip", "Data": "database", "Identity and secrets": "key",
+	"Kubernetes": "hexagon", "Networking": "network", "Project": "sliders", "SaaS Runtime": "stacks",
+}
+
+func (v *visit) offeringOf(program stacks.Program) offering {
+	return offering{program, cmp.Or(familyIcons[program.Family], "box"), len(v.Catalog.Destinations(v.by, program.Name)) > 0}
+}
+
+// mentions says whether every word of a search is somewhere in what the catalog says of a program.
+func mentions(program stacks.Program, search string) bool {
+	said := []string{program.Name, program.Title, program.Family, program.Summary}
+	for _, example := range program.Examples {
+		said = append(said, example.Name, example.Description)
+	}
+	text := strings.ToLower(strings.Join(said, "\n"))
+	return !slices.ContainsFunc(strings.Fields(strings.ToLower(search)), func(word string) bool { return !strings.Contains(text, word) })
+}
+
+func (v *visit) catalog() error {
+	all, err := v.Catalog.Programs(v.ctx, v.by, everything)
+	if err != nil {
+		return err
+	}
+	page := struct {
+		Search   string
+		Families []family
+	}{Search: v.query("search")}
+	slices.SortStableFunc(all.Items, func(a, b stacks.Program) int { return strings.Compare(a.Family, b.Family) })
+	for _, program := range all.Items {
+		if !mentions(program, page.Search) {
+			continue
+		}
+		if name := cmp.Or(program.Family, "Other"); len(page.Families) == 0 || page.Families[len(page.Families)-1].Name != name {
+			page.Families = append(page.Families, family{Name: name})
+		}
+		last := &page.Families[len(page.Families)-1]
+		last.Programs = append(last.Programs, v.offeringOf(program))
+	}
+	return v.show(screen{Template: "catalog", Title: "Catalog", Section: "catalog"}, page)
+}
+
+func (v *visit) program() error {
+	program, err := v.Catalog.Program(v.ctx, v.by, v.r.PathValue("program"))
+	if err != nil {
+		return err
+	}
+	return v.show(screen{Template: "program", Title: program.Title, Section: "catalog", Crumbs: []link{catalogCrumb}}, v.offeringOf(program))
+}

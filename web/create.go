@@ -1,0 +1,115 @@
+package web
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"stackyard/config/typed"
+	"stackyard/programs"
+	"stackyard/stacks"
+	"stackyard/web/internal/command"
+	"stackyard/web/internal/form"
+)
+
+var (
+	ownerField      = &form.Spec{Name: "owner", Advanced: true, Help: "Whom to ask about the stack. It is you unless set."}
+	labelsField     = &form.Spec{Name: "labels", Kind: form.Map, Element: texts, Advanced: true, Help: "For finding stacks. They are not put on cloud resources."}
+	autoUpdateField = &form.Spec{Name: "auto_update", Label: "Follow other stacks", Kind: form.Switch, Advanced: true, Help: "Deploy again whenever an output that this stack reads changes."}
+)
+
+func newStackSpec(program stacks.Program, targets []stacks.Target) *form.Spec {
+	target := &form.Spec{Name: "target", Required: true, Help: "Where the resources go."}
+	for _, t := range targets {
+		label := t.Name + " · " + t.Project
+		if t.Sandbox {
+			label = t.Name + " · simulated"
+		}
+		if t.ApprovalRequired {
+			label += " · needs approval"
+		}
+		target.Choices = append(target.Choices, form.Choice{Value: t.Name, Label: label})
+	}
+	name := &form.Spec{Name: "name", Required: true, Help: "Up to 40 lower-case letters, digits and hyphens. Cloud resources are named after it."}
+	return form.Group("", name, target, ownerField, labelsField, autoUpdateField, form.FromSchema("inputs", program.InputSchema))
+}
+
+func (v *visit) createStack() error {
+	program, err := v.Catalog.Program(v.ctx, v.by, v.r.PathValue("program"))
+	if err != nil {
+		return err
+	}
+	targets := v.Catalog.Destinations(v.by, program.Name)
+	if len(targets) == 0 {
+		return refusal(stacks.CodeForbidden, "no target on which you are a deployer allows %s; ask an admin", program.Name)
+	}
+	e := editor{
+		screen:  screen{Title: "New " + program.Title, Section: "catalog", Crumbs: []link{catalogCrumb, {program.Title, "/catalog/" + program.Name}}},
+		Program: v.offeringOf(program), Example: v.query("example"), Back: "/catalog",
+	}
+	opened, err := v.startingPoint(program, targets, e.Example)
+	if err != nil {
+		return err
+	}
+	submitting := v.fill(&e, newStackSpec(program, targets), opened)
+	request := stacks.NewStack{Program: program.Name}
+	err = convert(e.Form.Values(), &request)
+	var rehearsal stacks.Rehearsal
+	if err == nil {
+		rehearsal, err = v.Stacks.RehearseCreate(v.ctx, v.by, request)
+	}
+	if submitting && err == nil && len(e.Form.Invalid()) == 0 {
+		if err = v.createAndPlan(request); err == nil {
+			return nil
+		}
+	}
+	request.Inputs = inputsIn(e.Form.Masked())
+	e.Scripts = command.Create(request)
+	return v.showEditor(e, rehearsal, err, submitting)
+}
+
+// startingPoint fills the form so that an example can be submitted as it is, and by default to a sandbox.
+func (v *visit) startingPoint(program stacks.Program, targets []stacks.Target, example string) (map[string]any, error) {
+	safest := max(0, slices.IndexFunc(targets, func(t stacks.Target) bool { return t.Sandbox }))
+	name, err := v.freeName(program.Name)
+	opened := map[string]any{"name": name, "target": targets[safest].Name}
+	if example == "" || err != nil {
+		return opened, err
+	}
+	i := slices.IndexFunc(program.Examples, func(e programs.Example) bool { return e.Name == example })
+	if i < 0 {
+		return nil, refusal(stacks.CodeNotFound, "%s has no example %s; the catalog lists those that it has", program.Title, typed.Quote(example))
+	}
+	// An author writes examples with any Go types.
+	var inputs map[string]any
+	err = convert(program.Examples[i].Inputs, &inputs)
+	opened["inputs"] = inputs
+	return opened, err
+}
+
+// freeName suggests a name that none of the stacks that the person can see has.
+func (v *visit) freeName(program string) (string, error) {
+	const maxStem = 24
+	stem := "my-" + strings.TrimRight(program[:min(len(program), maxStem)], "-")
+	similar, err := v.Stacks.List(v.ctx, v.by, stacks.StackFilter{Paging: everything, Search: stem})
+	name := stem
+	for n := 2; slices.ContainsFunc(similar.Items, func(s stacks.Stack) bool { return s.Name == name }); n++ {
+		name = fmt.Sprint(stem, "-", n)
+	}
+	return name, err
+}
+
+// createAndPlan leaves no stack behind if its first run is refused, so that the same form can be sent again.
+func (v *visit) createAndPlan(request stacks.NewStack) error {
+	stack, err := v.Stacks.Create(v.ctx, v.by, request)
+	if err != nil {
+		return err
+	}
+	if err = v.start(stack.Name, stacks.NewRun{Kind: "up", Review: true}); err != nil {
+		if deleteErr := v.Stacks.Delete(context.WithoutCancel(v.ctx), v.by, stack.Name); deleteErr != nil {
+			v.log.Warn("a stack whose first run was refused could not be deleted", "stack", stack.Name, "error", deleteErr)
+		}
+	}
+	return err
+}

@@ -1,0 +1,118 @@
+package web
+
+import (
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strings"
+
+	"stackyard/config/typed"
+	"stackyard/stacks"
+	"stackyard/web/internal/form"
+	"stackyard/web/internal/words"
+)
+
+// What a form's field "do" can ask for, beside the actions of form.Reshape. With none, the form is submitted.
+const (
+	doCheck = "check"
+	doMerge = "merge"
+)
+
+// dialog is a page with one small form, whose fields have the JSON names of a request's.
+type dialog struct {
+	screen
+	Intro, Submit string
+	// Back is where Cancel leads.
+	Back   string
+	Danger bool
+	Fields []*form.Spec
+
+	// Notes are facts to weigh before submitting, and Form and Focus are for the template.
+	Notes []string
+	Form  *form.Field
+	Focus string
+}
+
+// ask shows a dialog that is filled from start, and passes what comes back to submit.
+// If that refuses, the dialog is shown again as it was, with each problem beside its field.
+func ask[Request any](v *visit, d dialog, start Request, submit func(Request) error) error {
+	var opened map[string]any
+	if err := convert(start, &opened); err != nil {
+		return err
+	}
+	d.Template, d.Form = "dialog", form.Fill(form.Group("", d.Fields...), opened)
+	if !v.posted() {
+		return v.show(d.screen, d)
+	}
+	d.Form = form.Read(d.Form.Spec, opened, v.r.PostForm)
+	if focus := d.Form.Reshape(v.r.PostFormValue("do")); focus != nil {
+		d.Focus = focus.ID
+		return v.show(d.screen, d)
+	}
+	var request Request
+	err := decode(d.Form, &request)
+	if err == nil && len(d.Form.Invalid()) == 0 {
+		if err = submit(request); err == nil {
+			return nil
+		}
+	}
+	d.Status, d.Focus = v.mark(d.Form, err), d.Form.Invalid()[0].ID
+	return v.show(d.screen, d)
+}
+
+func convert[From, To any](from From, to *To) error {
+	encoded, err := json.Marshal(from)
+	if err == nil && len(encoded) > typed.MaxBytes {
+		return refusal(stacks.CodeInvalid, "the form holds too much: %v", typed.ErrTooLarge)
+	} else if err != nil {
+		return err
+	}
+	return json.Unmarshal(encoded, to)
+}
+
+// decode reads a form into a request, and marks the mistakes that only the form can see.
+func decode[Request any](filled *form.Field, request *Request) error {
+	if filled.Check(); len(filled.Invalid()) > 0 {
+		return nil
+	}
+	err := convert(filled.Values(), request)
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return invalid(mismatch.Field, "use a whole number")
+	}
+	return err
+}
+
+// invalid refuses one field of a form, as a service would.
+func invalid(path, message string) error {
+	return &stacks.Error{Code: stacks.CodeInvalid, Message: "the request is not valid", Problems: []stacks.Problem{{Location: "body." + path, Message: message}}}
+}
+
+// fieldAt finds the field that a service means by a location such as "body.inputs.cpu".
+func fieldAt(filled *form.Field, location string) *form.Field {
+	_, path, _ := strings.Cut(location, ".")
+	return filled.At(path)
+}
+
+// mark puts an error's problems beside their fields, or else above the form. It returns the status to answer with.
+func (v *visit) mark(filled *form.Field, err error) int {
+	refused, _ := errors.AsType[*stacks.Error](err)
+	if err != nil && (refused == nil || len(refused.Problems) == 0) {
+		status, message := v.explain(err)
+		filled.Errors = append(filled.Errors, message)
+		return status
+	}
+	if refused != nil {
+		for _, problem := range refused.Problems {
+			// The form's own remark on a field is the closer one.
+			if field := fieldAt(filled, problem.Location); len(field.Errors) == 0 || field.Children != nil {
+				field.Errors = append(field.Errors, words.Sentence(strings.TrimSuffix(problem.Message, field.Help)))
+			}
+		}
+	}
+	return http.StatusUnprocessableEntity
+}
+
+// nothing is the request of a dialog that only asks for a yes.
+type nothing struct{}
+
+var texts = &form.Spec{}

@@ -1,0 +1,105 @@
+package web
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"stackyard/programs"
+	"stackyard/stacks"
+	"stackyard/web/internal/command"
+	"stackyard/web/internal/form"
+)
+
+// editor is the form of a program's inputs, for a new stack or for one that exists.
+type editor struct {
+	screen
+	Program offering
+	Form    *form.Field
+	Focus   string
+	Back    string
+	// Tried is set from the first submit on. Until then, a field that was left alone is not blamed for being empty.
+	Tried   bool
+	Scripts command.Scripts
+	// HidesSecrets is set if the scripts have masks in them.
+	HidesSecrets bool
+
+	// Example is the one that a new stack starts from, or "".
+	Example string
+
+	// These are set for a stack that exists. Base is the inputs that it had when the form was opened, as JSON.
+	Stack    *stacks.Stack
+	Base     string
+	FromRun  *stacks.Run
+	Conflict *conflict
+}
+
+// Inputs is the part of the form that comes from the program.
+func (e editor) Inputs() *form.Field { return e.Form.Find("inputs") }
+
+// fill opens the form on some values, or takes it as it was posted. It says whether the person wants to submit it.
+func (v *visit) fill(e *editor, spec *form.Spec, opened map[string]any) (submitting bool) {
+	if !v.posted() {
+		e.Form = form.Fill(spec, opened)
+		return false
+	}
+	action := v.r.PostFormValue("do")
+	e.Form, e.Tried = form.Read(spec, opened, v.r.PostForm), action == "" || v.r.PostForm.Has("tried")
+	if focus := e.Form.Reshape(action); focus != nil {
+		e.Focus = focus.ID
+	}
+	e.Form.Check()
+	return action == ""
+}
+
+// showEditor shows the form with what a rehearsal or a submit has found.
+func (v *visit) showEditor(e editor, rehearsal stacks.Rehearsal, problem error, submitted bool) error {
+	if status := v.mark(e.Form, problem); submitted {
+		e.Status = status
+	}
+	for _, warning := range rehearsal.Warnings {
+		field := fieldAt(e.Form, warning.Location)
+		field.Warnings = append(field.Warnings, warning.Message)
+	}
+	if rehearsal.Inputs != nil {
+		e.Inputs().ShowDefaults(rehearsal.Inputs)
+	}
+	for _, field := range e.Form.Invalid() {
+		fresh := field.ID == e.Focus || field.Required || field.Row != "" || field.Linked
+		if fresh && field != e.Form && field.Empty() && !e.Tried && !slices.Contains(v.r.PostForm["touched"], field.ID) {
+			field.Errors = nil
+		}
+	}
+	if invalid := e.Form.Invalid(); submitted && len(invalid) > 0 {
+		e.Focus = invalid[0].ID
+	}
+	e.Template, e.HidesSecrets = "editor", strings.Contains(e.Scripts.CLI, programs.Masked)
+	if err := v.offerOutputs(e); err != nil {
+		return err
+	}
+	return v.show(e.screen, e)
+}
+
+// offerOutputs lists the other stacks' outputs. Until a field is linked, it only finds out whether there are any.
+func (v *visit) offerOutputs(e editor) error {
+	paging := stacks.Paging{Limit: 2}
+	if slices.ContainsFunc(slices.Collect(e.Form.All), func(field *form.Field) bool { return field.Linked }) {
+		paging = everything
+	}
+	others, err := v.Stacks.List(v.ctx, v.by, stacks.StackFilter{Paging: paging})
+	catalog, catalogErr := v.Catalog.Programs(v.ctx, v.by, everything)
+	outputs := map[string][]form.Output{}
+	for _, program := range catalog.Items {
+		for _, output := range program.Outputs {
+			outputs[program.Name] = append(outputs[program.Name], form.Output{Name: output.Name, Secret: output.Secret})
+		}
+	}
+	var sources []form.Source
+	for _, stack := range others.Items {
+		if e.Stack == nil || stack.ID != e.Stack.ID {
+			sources = append(sources, form.Source{Stack: stack.Name, Outputs: outputs[stack.Program]})
+		}
+	}
+	e.Form.Offer(sources, others.NextCursor != nil)
+	return errors.Join(err, catalogErr)
+}

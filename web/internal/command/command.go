@@ -1,0 +1,91 @@
+// Package command writes a request as the shell commands that would make it.
+package command
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"stackyard/stacks"
+	"stackyard/web/internal/words"
+)
+
+// Scripts are one request in both forms. Each is for a POSIX shell with STACKYARD_URL and STACKYARD_TOKEN set.
+type Scripts struct{ CLI, Curl string }
+
+// Create records a stack and plans its first deploy.
+func Create(request stacks.NewStack) Scripts {
+	line := []string{"stackyard", "create", quote(request.Name), "--program", quote(request.Program), "--target", quote(request.Target)}
+	if request.Owner != "" {
+		line = append(line, "--owner", quote(request.Owner))
+	}
+	for _, key := range slices.Sorted(maps.Keys(request.Labels)) {
+		line = append(line, "--label", quote(key+"="+request.Labels[key]))
+	}
+	if request.AutoUpdate {
+		line = append(line, "--auto-update")
+	}
+	return Scripts{
+		CLI:  strings.Join(line, " ") + " -f - " + document(inputsOf(request.Inputs)) + "\nstackyard up " + quote(request.Name) + " --review",
+		Curl: post("/stacks", document(request)) + "\n" + post(runsOf(request.Name), document(stacks.NewRun{Kind: "up", Review: true})),
+	}
+}
+
+// Update plans a deploy with other inputs.
+func Update(stack string, inputs stacks.Values) Scripts {
+	return Scripts{
+		CLI:  "stackyard up " + quote(stack) + " --replace --review -f - " + document(inputsOf(inputs)),
+		Curl: post(runsOf(stack), document(stacks.NewRun{Kind: "up", Inputs: inputs, ReplaceInputs: true, Review: true})),
+	}
+}
+
+// Export sets the variables that the other commands read.
+func Export(url, token string) string {
+	return "export STACKYARD_URL=" + quote(url) + " STACKYARD_TOKEN=" + quote(token)
+}
+
+func inputsOf(inputs stacks.Values) stacks.Values {
+	if inputs == nil {
+		return stacks.Values{}
+	}
+	return inputs
+}
+
+func runsOf(stack string) string { return "/stacks/" + stack + "/runs" }
+
+func post(path, document string) string {
+	return `curl "$STACKYARD_URL"` + quote("/api/v1"+path) + " \\\n  -H \"Authorization: Bearer $STACKYARD_TOKEN\" --data-binary @- " + document
+}
+
+// document is a here-document that the shell leaves alone. No line of indented JSON can be its end mark.
+func document[T any](value T) string {
+	var text strings.Builder
+	for _, r := range words.JSON(value, "  ") {
+		if hidden(r) && r != '\n' {
+			fmt.Fprintf(&text, `\u%04x`, r)
+		} else {
+			text.WriteRune(r)
+		}
+	}
+	return "<<'JSON'\n" + text.String() + "\nJSON"
+}
+
+// hidden is true of the characters that would make a command look like another, or that a terminal acts on.
+func hidden(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
+
+// quote makes text one word. No name, owner or label can hold a hidden character, so it is shown as a mistake.
+func quote(text string) string {
+	const safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:=@"
+	if text != "" && strings.Trim(text, safe) == "" {
+		return text
+	}
+	text = strings.Map(func(r rune) rune {
+		if hidden(r) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

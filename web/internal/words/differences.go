@@ -1,0 +1,67 @@
+package words
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Difference is one value that differs between two sets of inputs. A side that lacks it is nil.
+type Difference struct {
+	Path     string
+	Old, New any
+}
+
+// Differences compares two sets of inputs leaf by leaf, in the order of their paths.
+func Differences(before, after map[string]any) []Difference {
+	return compare("", before, after)
+}
+
+func compare(path string, before, after any) (found []Difference) {
+	oldParts, oldSplits := split(before)
+	newParts, newSplits := split(after)
+	if (oldSplits || before == nil) && (newSplits || after == nil) && len(oldParts)+len(newParts) > 0 {
+		steps := slices.Concat(slices.Collect(maps.Keys(oldParts)), slices.Collect(maps.Keys(newParts)))
+		slices.SortFunc(steps, inOrder)
+		for _, step := range slices.Compact(steps) {
+			found = append(found, compare(path+step, oldParts[step], newParts[step])...)
+		}
+	} else if JSON(before, "") != JSON(after, "") && path != "" {
+		found = []Difference{{strings.TrimPrefix(path, "."), leaf(before), leaf(after)}}
+	}
+	return found
+}
+
+// inOrder puts [2] before [10].
+func inOrder(a, b string) int {
+	if a[0] == '[' && b[0] == '[' && len(a) != len(b) {
+		return len(a) - len(b)
+	}
+	return strings.Compare(a, b)
+}
+
+// split returns what an object or a list holds, by the step of the path that leads there.
+func split(value any) (parts map[string]any, ok bool) {
+	parts = map[string]any{}
+	switch value := leaf(value).(type) {
+	case map[string]any:
+		for key, entry := range value {
+			parts["."+key] = entry
+		}
+	case []any:
+		for i, item := range value {
+			parts["["+strconv.Itoa(i)+"]"] = item
+		}
+	default:
+		return nil, false
+	}
+	return parts, true
+}
+
+func leaf(value any) any {
+	if fields, _ := value.(map[string]any); fields["$from"] != nil {
+		return "from " + Value(fields["$from"])
+	}
+	return value
+}

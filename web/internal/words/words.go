@@ -1,0 +1,124 @@
+// Package words says names, times and values the way a person would.
+package words
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+)
+
+var spellings = map[string]string{
+	"api": "API", "apis": "APIs", "cidr": "CIDR", "cors": "CORS", "cpu": "CPU", "dns": "DNS", "env": "environment", "gb": "GB", "gbps": "Gbps",
+	"gcs": "GCS", "gke": "GKE", "gpu": "GPU", "grpc": "gRPC", "http": "HTTP", "http2": "HTTP/2", "iam": "IAM", "iap": "IAP", "id": "ID", "ip": "IP",
+	"ips": "IPs", "json": "JSON", "kms": "KMS", "mtu": "MTU", "nat": "NAT", "nfs": "NFS", "oci": "OCI", "rbac": "RBAC", "rpo": "RPO", "sql": "SQL",
+	"tcp": "TCP", "tls": "TLS", "tpu": "TPU", "ttl": "TTL", "uri": "URI", "url": "URL", "vm": "VM", "vpc": "VPC",
+}
+
+func spell(words []string) string {
+	for i, word := range words {
+		if spelled, ok := spellings[word]; ok {
+			words[i] = spelled
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// Label turns a name such as "cloud_sql_instances" into "Cloud SQL instances".
+func Label(name string) string {
+	return capitalize(spell(strings.FieldsFunc(name, func(r rune) bool { return r == '_' || r == '-' })))
+}
+
+func capitalize(text string) string {
+	first, size := utf8.DecodeRuneInString(text)
+	if size == 0 {
+		return ""
+	}
+	return string(unicode.ToUpper(first)) + text[size:]
+}
+
+var plainWord = regexp.MustCompile(`^[a-z]+( |$)`)
+
+// Sentence makes one of a service's message. A name at its start, such as an address, stays as it is.
+func Sentence(message string) string {
+	if message = strings.TrimSpace(message); plainWord.MatchString(message) {
+		message = capitalize(message)
+	}
+	if message == "" || strings.ContainsAny(message[len(message)-1:], ".?!") {
+		return message
+	}
+	return message + "."
+}
+
+// Count writes "1 stack" or "3 stacks".
+func Count(number int, noun string) string {
+	if number != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(number) + " " + noun
+}
+
+// Relative says how far a time is from now, such as "5 minutes ago" or "in 2 days".
+func Relative(at, now time.Time) string {
+	const day = 24 * time.Hour
+	distance := at.Sub(now).Abs()
+	var amount string
+	switch {
+	case distance < time.Minute && at.After(now):
+		return "in under a minute"
+	case distance < time.Minute:
+		return "just now"
+	case distance < time.Hour:
+		amount = Count(int(distance.Round(time.Minute)/time.Minute), "minute")
+	case distance < 2*day:
+		amount = Count(int(distance.Round(time.Hour)/time.Hour), "hour")
+	default:
+		amount = Count(int(distance.Round(day)/day), "day")
+	}
+	if at.After(now) {
+		return "in " + amount
+	}
+	return amount + " ago"
+}
+
+// Elapsed writes a duration as a stopwatch would, such as "2m 05s".
+func Elapsed(d time.Duration) string {
+	switch seconds := int(d / time.Second); {
+	case seconds < 1:
+		return "<1s"
+	case seconds < 60:
+		return fmt.Sprintf("%ds", seconds)
+	case seconds < 3600:
+		return fmt.Sprintf("%dm %02ds", seconds/60, seconds%60)
+	default:
+		return fmt.Sprintf("%dh %02dm", seconds/3600, seconds/60%60)
+	}
+}
+
+// Value writes a JSON value on one line, and text as it is.
+func Value(value any) string {
+	switch value := value.(type) {
+	case string:
+		return value
+	case float64:
+		return strconv.FormatFloat(value, 'f', -1, 64)
+	}
+	return JSON(value, "")
+}
+
+// JSON encodes plain data for people to read.
+func JSON(value any, indent string) string {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", indent)
+	if err := encoder.Encode(value); err != nil {
+		return fmt.Sprint(value)
+	}
+	return strings.TrimSpace(encoded.String())
+}

@@ -1,0 +1,76 @@
+package web
+
+import (
+	"errors"
+	"net/url"
+	"slices"
+
+	"stackyard/stacks"
+	"stackyard/web/internal/form"
+)
+
+var stacksCrumb = link{"Stacks", "/stacks"}
+
+func pathOf(stack string) string { return "/stacks/" + url.PathEscape(stack) }
+
+func crumbsOf(stack string) []link { return []link{stacksCrumb, {stack, pathOf(stack)}} }
+
+// filter is one select above a list.
+type filter struct {
+	Name, Label, Chosen string
+	Choices             []form.Choice
+}
+
+var stackStates = []form.Choice{
+	{Value: "deployed", Label: "Deployed"}, {Value: "drifted", Label: "Drifted"}, {Value: "failed", Label: "Failed"},
+	{Value: "outdated", Label: "Outdated"}, {Value: "new", Label: "Not deployed"}, {Value: "destroyed", Label: "Destroyed"},
+}
+
+func (v *visit) stackFilter() (stacks.StackFilter, error) {
+	want := stacks.StackFilter{Paging: v.paging(), Search: v.query("search"), Program: v.query("program"), Target: v.query("target"), Owner: v.query("owner")}
+	switch state := v.query("state"); {
+	case state == "drifted":
+		want.Drift = state
+	case state == "outdated":
+		want.Outdated = true
+	case state == "" || slices.ContainsFunc(stackStates, func(c form.Choice) bool { return c.Value == state }):
+		want.Status = state
+	default:
+		return want, invalid("state", "choose one from the list on the page of stacks")
+	}
+	return want, nil
+}
+
+func (v *visit) stackList() error {
+	want, err := v.stackFilter()
+	if err != nil {
+		return err
+	}
+	found, err := v.Stacks.List(v.ctx, v.by, want)
+	catalog, catalogErr := v.Catalog.Programs(v.ctx, v.by, everything)
+	targets, targetsErr := v.Catalog.Targets(v.ctx, v.by, everything)
+	if err := errors.Join(err, catalogErr, targetsErr); err != nil {
+		return err
+	}
+	page := struct {
+		Stacks              []stacks.Stack
+		Search, Owner, Me   string
+		Filters             []filter
+		Titles              map[string]string
+		Filtered, MayCreate bool
+		Pager               pager
+	}{
+		Stacks: found.Items, Search: want.Search, Owner: want.Owner, Me: v.by.Name(), Titles: map[string]string{},
+		Filtered: want != stacks.StackFilter{Paging: stacks.Paging{Limit: pageSize}}, Pager: v.pager(found.NextCursor),
+	}
+	program, target := filter{Name: "program", Label: "Program", Chosen: want.Program}, filter{Name: "target", Label: "Target", Chosen: want.Target}
+	for _, p := range catalog.Items {
+		program.Choices, page.Titles[p.Name] = append(program.Choices, form.Choice{Value: p.Name, Label: p.Title}), p.Title
+		page.MayCreate = page.MayCreate || v.offeringOf(p).Available
+	}
+	for _, t := range targets.Items {
+		target.Choices = append(target.Choices, form.Choose(t.Name)...)
+	}
+	page.Filters = []filter{{"state", "State", v.query("state"), stackStates}, program, target}
+	return v.show(screen{Template: "stacks", Title: "Stacks", Section: "stacks", Refresh: whileIdle}, page)
+}
