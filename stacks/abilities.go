@@ -41,6 +41,12 @@ func (c Catalog) Destinations(by Actor, program string) []Target {
 	return found
 }
 
+// DefaultTTL is the ttl that a target gives a stack that asks for none, or "".
+func (c Catalog) DefaultTTL(name string) string {
+	target, _ := c.target(name) // one that does not exist gives none
+	return showTTL(checkTTL(new(model.Problems), target, ""))
+}
+
 // SeesSandbox says whether the actor has a role on a sandbox target.
 func (c Catalog) SeesSandbox(by Actor) bool {
 	return slices.ContainsFunc(c.settings.Targets, func(t config.Target) bool { return t.Mode == config.ModeSandbox && by.caller.Sees(t.Name) })

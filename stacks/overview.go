@@ -38,7 +38,7 @@ func (s Stacks) Overview(ctx context.Context, by Actor) (overview Overview, err 
 	if err := s.requireBroad(ctx, by, readStack.name); err != nil {
 		return overview, err
 	}
-	for _, part := range []func(context.Context, Actor, *Overview) error{s.countStacks, s.countRuns, s.listWaiting, s.listLatest} {
+	for _, part := range []func(context.Context, Actor, *Overview) error{s.countStacks, s.countRuns, s.countDrift, s.listWaiting, s.listLatest} {
 		if err := part(ctx, by, &overview); err != nil {
 			return Overview{}, err
 		}
@@ -79,6 +79,20 @@ func (s Stacks) countRuns(ctx context.Context, by Actor, overview *Overview) err
 		default:
 			day.Other += tally.Runs
 		}
+	}
+	return err
+}
+
+func (s Stacks) countDrift(ctx context.Context, by Actor, overview *Overview) error {
+	spells, err := s.store.DriftSpells(ctx, &by.caller, overview.Days[0].Start)
+	for i, day := range overview.Days {
+		drifted := map[string]bool{}
+		for _, spell := range spells {
+			if spell.From.Before(day.Start.AddDate(0, 0, 1)) && !spell.Until.Before(day.Start) {
+				drifted[spell.StackID] = true
+			}
+		}
+		overview.Days[i].Drifted = len(drifted)
 	}
 	return err
 }

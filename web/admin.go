@@ -16,6 +16,7 @@ func (a *app) adminRoutes() {
 	a.page("GET /admin/targets", (*visit).targets)
 	a.page("GET /admin/audit", (*visit).audit)
 	a.tokenRoutes()
+	a.notificationRoutes()
 }
 
 func adminScreen(template, title string) screen {

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -19,7 +20,7 @@ var (
 	autoUpdateField = &form.Spec{Name: "auto_update", Label: "Follow other stacks", Kind: form.Switch, Advanced: true, Help: "Deploy again whenever an output that this stack reads changes."}
 )
 
-func newStackSpec(program stacks.Program, targets []stacks.Target) *form.Spec {
+func newStackSpec(program stacks.Program, targets []stacks.Target, lifetime *form.Spec) *form.Spec {
 	target := &form.Spec{Name: "target", Required: true, Help: "Where the resources go."}
 	for _, t := range targets {
 		label := t.Name + " · " + t.Project
@@ -32,7 +33,7 @@ func newStackSpec(program stacks.Program, targets []stacks.Target) *form.Spec {
 		target.Choices = append(target.Choices, form.Choice{Value: t.Name, Label: label})
 	}
 	name := &form.Spec{Name: "name", Required: true, Help: "Up to 40 lower-case letters, digits and hyphens. Cloud resources are named after it."}
-	return form.Group("", name, target, ownerField, labelsField, autoUpdateField, form.FromSchema("inputs", program.InputSchema))
+	return form.Group("", name, target, lifetime, ownerField, labelsField, autoUpdateField, form.FromSchema("inputs", program.InputSchema))
 }
 
 func (v *visit) createStack() error {
@@ -52,7 +53,8 @@ func (v *visit) createStack() error {
 	if err != nil {
 		return err
 	}
-	submitting := v.fill(&e, newStackSpec(program, targets), opened)
+	lifetime := v.lifetimeField(cmp.Or(v.r.PostFormValue("target"), safest(targets)))
+	submitting := v.fill(&e, newStackSpec(program, targets, lifetime), opened)
 	request := stacks.NewStack{Program: program.Name}
 	err = convert(e.Form.Values(), &request)
 	var rehearsal stacks.Rehearsal
@@ -69,11 +71,15 @@ func (v *visit) createStack() error {
 	return v.showEditor(e, rehearsal, err, submitting)
 }
 
-// startingPoint fills the form so that an example can be submitted as it is, and by default to a sandbox.
+// safest is the target that a form starts on: a sandbox, if there is one.
+func safest(targets []stacks.Target) string {
+	return targets[max(0, slices.IndexFunc(targets, func(t stacks.Target) bool { return t.Sandbox }))].Name
+}
+
+// startingPoint fills the form so that an example can be submitted as it is.
 func (v *visit) startingPoint(program stacks.Program, targets []stacks.Target, example string) (map[string]any, error) {
-	safest := max(0, slices.IndexFunc(targets, func(t stacks.Target) bool { return t.Sandbox }))
 	name, err := v.freeName(program.Name)
-	opened := map[string]any{"name": name, "target": targets[safest].Name}
+	opened := map[string]any{"name": name, "target": safest(targets)}
 	if example == "" || err != nil {
 		return opened, err
 	}

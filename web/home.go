@@ -15,15 +15,15 @@ var starters = []string{"bucket", "cloud-run-job", "cloud-run-service"}
 
 type homePage struct {
 	stacks.Overview
-	DriftedStacks, FailedStacks []stacks.Stack
-	Starters                    []offering
-	Sandbox                     bool
-	RunChart, DriftChart        chart
+	DriftedStacks, FailedStacks, ExpiringStacks []stacks.Stack
+	Starters                                    []offering
+	Sandbox                                     bool
+	RunChart, DriftChart                        chart
 }
 
 // Calm says whether nothing needs the person.
 func (p homePage) Calm() bool {
-	return len(p.ToDecide)+len(p.Asked)+len(p.DriftedStacks)+len(p.FailedStacks) == 0
+	return len(p.ToDecide)+len(p.Asked)+len(p.DriftedStacks)+len(p.FailedStacks)+len(p.ExpiringStacks) == 0
 }
 
 func (v *visit) home() error {
@@ -32,11 +32,12 @@ func (v *visit) home() error {
 		return err
 	}
 	page := homePage{Overview: overview, Sandbox: v.Catalog.SeesSandbox(v.by), RunChart: runChart(overview.Days), DriftChart: driftChart(overview.Days)}
-	var driftedErr, failedErr error
+	var driftedErr, failedErr, expiringErr error
 	page.DriftedStacks, driftedErr = v.mineFirst(stacks.StackFilter{Drift: "drifted"})
 	page.FailedStacks, failedErr = v.mineFirst(stacks.StackFilter{Status: "failed"})
+	page.ExpiringStacks, expiringErr = v.mineFirst(stacks.StackFilter{Expiring: true})
 	page.Starters, err = v.starters()
-	if err := errors.Join(err, driftedErr, failedErr); err != nil {
+	if err := errors.Join(err, driftedErr, failedErr, expiringErr); err != nil {
 		return err
 	}
 	return v.show(screen{Template: "home", Title: "Home", Section: "home", Refresh: 2 * whileIdle}, page)

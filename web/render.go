@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"stackyard/config/typed"
 	"stackyard/web/internal/words"
 )
 
@@ -43,23 +44,25 @@ func serveAsset(w http.ResponseWriter, r *http.Request) {
 // parseTemplates gives each page its own copy of the shared parts.
 func parseTemplates(root string) map[string]*template.Template {
 	shared := template.Must(template.New("").Funcs(template.FuncMap{
-		"root":     func() string { return root },
-		"asset":    func(name string) string { return root + "/static/" + assetVersion() + "/" + name },
-		"segment":  url.PathEscape,
-		"join":     strings.Join,
-		"label":    words.Label,
-		"sentence": words.Sentence,
-		"count":    words.Count,
-		"kind":     words.ResourceKind,
-		"nameOf":   words.ResourceName,
-		"relative": func(at time.Time) string { return words.Relative(at, time.Now()) },
-		"value":    showValue,
-		"badge":    badgeOf,
-		"runTitle": runTitle,
-		"trigger":  triggerOf,
-		"reasons":  reasonsOf,
-		"warning":  warningText,
-		"changes":  changesOf,
+		"root":      func() string { return root },
+		"asset":     func(name string) string { return root + "/static/" + assetVersion() + "/" + name },
+		"segment":   url.PathEscape,
+		"join":      strings.Join,
+		"label":     words.Label,
+		"sentence":  words.Sentence,
+		"count":     words.Count,
+		"kind":      words.ResourceKind,
+		"nameOf":    words.ResourceName,
+		"relative":  func(at time.Time) string { return words.Relative(at, time.Now()) },
+		"value":     showValue,
+		"badge":     badgeOf,
+		"runTitle":  runTitle,
+		"trigger":   triggerOf,
+		"reasons":   reasonsOf,
+		"warning":   warningText,
+		"kindTitle": kindTitle,
+		"duration":  typed.FormatDuration,
+		"changes":   changesOf,
 	}).ParseFS(files, "templates/shared/*.html"))
 	pages := map[string]*template.Template{}
 	names, _ := fs.Glob(files, "templates/*.html") // embedded, so it cannot fail

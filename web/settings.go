@@ -14,6 +14,8 @@ func (a *app) settingsRoutes() {
 		return v.show(s, head)
 	}))
 	a.form("/stacks/{stack}/details", ofStack((*visit).editDetails))
+	a.form("/stacks/{stack}/lifetime", ofStack((*visit).editLifetime))
+	a.form("/stacks/{stack}/extend", ofStack((*visit).extend))
 	a.form("/stacks/{stack}/hold", ofStack((*visit).hold))
 	a.form("/stacks/{stack}/destroy", ofStack((*visit).destroy))
 	a.form("/stacks/{stack}/delete", ofStack((*visit).deleteStack))

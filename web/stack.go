@@ -20,6 +20,7 @@ func (a *app) stackRoutes() {
 	a.form("/stacks/{stack}/edit", (*visit).editStack)
 	a.settingsRoutes()
 	a.driftRoutes()
+	a.automationRoutes()
 }
 
 // stackHead is what every page of a stack starts with.

@@ -23,7 +23,7 @@ type filter struct {
 
 var stackStates = []form.Choice{
 	{Value: "deployed", Label: "Deployed"}, {Value: "drifted", Label: "Drifted"}, {Value: "failed", Label: "Failed"},
-	{Value: "outdated", Label: "Outdated"}, {Value: "new", Label: "Not deployed"}, {Value: "destroyed", Label: "Destroyed"},
+	{Value: "expiring", Label: "Expiring"}, {Value: "outdated", Label: "Outdated"}, {Value: "new", Label: "Not deployed"}, {Value: "destroyed", Label: "Destroyed"},
 }
 
 func (v *visit) stackFilter() (stacks.StackFilter, error) {
@@ -31,6 +31,8 @@ func (v *visit) stackFilter() (stacks.StackFilter, error) {
 	switch state := v.query("state"); {
 	case state == "drifted":
 		want.Drift = state
+	case state == "expiring":
+		want.Expiring = true
 	case state == "outdated":
 		want.Outdated = true
 	case state == "" || slices.ContainsFunc(stackStates, func(c form.Choice) bool { return c.Value == state }):

@@ -33,6 +33,7 @@ var badges = map[string]badge{
 
 	"done": {"Done", "good", "check"}, "refused": {"Refused", "bad", "slash"}, "disabled": {"Disabled", "bad", "slash"},
 	"deny": {"Denies", "bad", "slash"}, "warn": {"Warns", "warn", "alert"}, "approval": {"Asks for approval", "busy", "user"},
+	"pending": {"Pending", "busy", "clock"}, "delivered": {"Delivered", "good", "check"},
 	"active": {"Active", "good", "check"}, "paused": {"Paused", "plain", "pause"},
 }
 
@@ -50,12 +51,13 @@ func runTitle(run stacks.Run) string {
 		return "Rollback"
 	case run.Trigger == "repair":
 		return "Repair"
-	case run.Kind == "up":
-		return "Deploy"
-	case run.Kind == "drift":
-		return "Drift check"
 	}
-	return words.Label(string(run.Kind))
+	return kindTitle(run.Kind)
+}
+
+// kindTitle takes a run's kind, whose type the services do not name.
+func kindTitle(kind any) string {
+	return cmp.Or(map[string]string{"up": "Deploy", "drift": "Drift check"}[fmt.Sprint(kind)], words.Label(fmt.Sprint(kind)))
 }
 
 var triggers = map[string]string{

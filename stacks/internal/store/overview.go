@@ -58,3 +58,23 @@ func (q Queries) StackTallies(ctx context.Context, caller *model.Caller) ([]Stac
 		return t, err
 	}, `SELECT status, drift, COUNT(*) FROM stacks`+f.where()+` GROUP BY 1, 2`, f.args...)
 }
+
+// DriftSpell is a time during which a stack had drift.
+type DriftSpell struct {
+	StackID     string
+	From, Until time.Time
+}
+
+// DriftSpells lists the spells of the stacks that a caller may see and that had not ended by since. One that goes on ends now.
+func (q Queries) DriftSpells(ctx context.Context, caller *model.Caller, since time.Time) ([]DriftSpell, error) {
+	f := ofVisibleStacks(caller)
+	query := `SELECT stack_id, at, ended FROM (
+		SELECT stack_id, status, at, COALESCE(LEAD(at) OVER (PARTITION BY stack_id ORDER BY id), ` + f.param(time.Now()) + `) AS ended
+		FROM drift_changes` + f.where() + `) spells WHERE status = 'drifted' AND ended >= ` + f.param(since)
+	return all(ctx, q, func(rows *sql.Rows) (spell DriftSpell, err error) {
+		var from, until int64
+		err = rows.Scan(&spell.StackID, &from, &until)
+		spell.From, spell.Until = time.UnixMilli(from), time.UnixMilli(until)
+		return spell, err
+	}, query, f.args...)
+}

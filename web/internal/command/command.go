@@ -18,6 +18,9 @@ type Scripts struct{ CLI, Curl string }
 // Create records a stack and plans its first deploy.
 func Create(request stacks.NewStack) Scripts {
 	line := []string{"stackyard", "create", quote(request.Name), "--program", quote(request.Program), "--target", quote(request.Target)}
+	if request.TTL != "" {
+		line = append(line, "--ttl", quote(request.TTL))
+	}
 	if request.Owner != "" {
 		line = append(line, "--owner", quote(request.Owner))
 	}

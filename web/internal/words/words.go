@@ -14,7 +14,7 @@ import (
 )
 
 var spellings = map[string]string{
-	"api": "API", "apis": "APIs", "cidr": "CIDR", "cors": "CORS", "cpu": "CPU", "dns": "DNS", "env": "environment", "gb": "GB", "gbps": "Gbps",
+	"api": "API", "chat": "Chat", "apis": "APIs", "cidr": "CIDR", "cors": "CORS", "cpu": "CPU", "dns": "DNS", "env": "environment", "gb": "GB", "gbps": "Gbps",
 	"gcs": "GCS", "gke": "GKE", "gpu": "GPU", "grpc": "gRPC", "http": "HTTP", "http2": "HTTP/2", "iam": "IAM", "iap": "IAP", "id": "ID", "ip": "IP",
 	"ips": "IPs", "json": "JSON", "kms": "KMS", "mtu": "MTU", "nat": "NAT", "nfs": "NFS", "oci": "OCI", "rbac": "RBAC", "rpo": "RPO", "sql": "SQL",
 	"tcp": "TCP", "tls": "TLS", "tpu": "TPU", "ttl": "TTL", "uri": "URI", "url": "URL", "vm": "VM", "vpc": "VPC",
