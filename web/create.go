@@ -61,7 +61,8 @@ func (v *visit) createStack() error {
 	if err == nil {
 		rehearsal, err = v.Stacks.RehearseCreate(v.ctx, v.by, request)
 	}
-	if submitting && err == nil && len(e.Form.Invalid()) == 0 {
+	// What is forbidden is tried all the same, so that the refusal is in the audit log.
+	if submitting && !hasCode(err, stacks.CodeInvalid) && len(e.Form.Invalid()) == 0 {
 		if err = v.createAndPlan(request); err == nil {
 			return nil
 		}

@@ -61,7 +61,7 @@ func (v *visit) mute(head stackHead) error {
 		if drifted.URN != start.Resource {
 			continue
 		}
-		resource.Choices = []form.Choice{{Value: drifted.URN, Label: words.ResourceKind(drifted.Type) + " " + words.ResourceName(drifted.URN)}}
+		resource.Choices = []form.Choice{{Value: drifted.URN, Label: words.ResourceKind(drifted.Type) + " " + words.Distinction(drifted.Type, drifted.URN)}}
 		for _, property := range drifted.Properties {
 			start.Path, path.Choices = cmp.Or(start.Path, property.Path), append(path.Choices, form.Choose(property.Path)...)
 		}

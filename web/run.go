@@ -22,9 +22,19 @@ func (a *app) runRoutes() {
 	a.page("POST /runs/{id}/reject", func(v *visit) error {
 		return v.follow(v.Runs.Reject(v.ctx, v.by, v.r.PathValue("id"), v.r.PostFormValue("comment")))
 	})
+	a.page("POST /runs/{id}/revise", (*visit).revise)
 	a.page("POST /runs/{id}/cancel", func(v *visit) error {
 		return v.follow(v.Runs.Cancel(v.ctx, v.by, v.r.PathValue("id"), v.r.PostForm.Has("force")))
 	})
+}
+
+// revise gives up a plan, and opens the form on its inputs.
+func (v *visit) revise() error {
+	run, err := v.Runs.Cancel(v.ctx, v.by, v.r.PathValue("id"), false)
+	if err != nil {
+		return err
+	}
+	return v.goTo(pathOf(run.Stack) + "/edit?from=" + run.ID)
 }
 
 // follow leads to the page of the run that an act has returned.

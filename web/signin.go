@@ -1,7 +1,6 @@
 package web
 
 import (
-	"errors"
 	"net/http"
 	"net/url"
 	"strings"
@@ -44,7 +43,7 @@ func (v *visit) identify() (err error) {
 
 // turnAway sends someone who is not signed in to do so. A form stays where it is, with all that was typed.
 func (v *visit) turnAway(err error) error {
-	if refused, ok := errors.AsType[*stacks.Error](err); !ok || refused.Code != stacks.CodeUnauthorized {
+	if !hasCode(err, stacks.CodeUnauthorized) {
 		return err
 	}
 	if v.posted() || v.scripted() {

@@ -66,6 +66,11 @@ func refusal(code stacks.Code, format string, args ...any) error {
 	return &stacks.Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
+func hasCode(err error, code stacks.Code) bool {
+	refused, ok := errors.AsType[*stacks.Error](err)
+	return ok && refused.Code == code
+}
+
 // offer keeps a form from someone whom the service would refuse once they had filled it in.
 func offer(allowed bool) error {
 	if allowed {

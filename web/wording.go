@@ -93,6 +93,12 @@ func changesOf(run stacks.Run) string {
 	if !succeeded && !waits {
 		return ""
 	}
+	if run.Kind == "drift" {
+		if differ := len(run.Steps) - run.Changes["same"]; differ > 0 {
+			return "Differences in " + words.Count(differ, "resource")
+		}
+		return "No differences"
+	}
 	var parts []string
 	for _, op := range ops {
 		switch count := run.Changes[op.name]; {

@@ -15,13 +15,13 @@ export async function follow() {
     const asOf = acts.count;
     try {
       const page = await request(location.href);
-      // Changing a list under someone who is choosing from it would close it.
-      if (typeof page !== "string" && asOf === acts.count && !document.querySelector("[aria-busy], select:focus:active")) show(page, false);
+      if (typeof page !== "string" && asOf === acts.count && !document.querySelector("[aria-busy]")) show(page, false);
       failures = 0;
       lost?.remove();
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
       if (failures++ === 0) lost = toast(error.status ? error.message : "The connection is lost. Runs go on, and this page will catch up.", { problem: true });
+      if (error.status === 403 || error.status === 404) return;
     }
   }
 }

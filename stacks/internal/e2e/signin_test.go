@@ -82,8 +82,17 @@ func (i *issuer) sign(sets ...object) string {
 
 // signIn plays a browser. It changes the state on the way back if state is not "".
 func (i *issuer) signIn(n *node, claims object, state string) (int, string) {
+	answer := i.goRound(n, "/auth/login", claims, state)
+	defer answer.Body.Close()
+	page, err := io.ReadAll(answer.Body)
+	must(i.t, err)
+	return answer.StatusCode, string(page)
+}
+
+// goRound returns the service's answer to a browser that comes back from the issuer.
+func (i *issuer) goRound(n *node, path string, claims object, state string) *http.Response {
 	browser := &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	start, err := browser.Get(n.url + "/auth/login")
+	start, err := browser.Get(n.url + path)
 	must(i.t, err)
 	start.Body.Close()
 	location, err := start.Location()
@@ -96,13 +105,12 @@ func (i *issuer) signIn(n *node, claims object, state string) (int, string) {
 
 	back, err := http.NewRequest(http.MethodGet, n.url+"/auth/callback?"+url.Values{"code": {"code"}, "state": {asked.Get("state") + state}}.Encode(), nil)
 	must(i.t, err)
-	back.AddCookie(start.Cookies()[0])
+	for _, cookie := range start.Cookies() {
+		back.AddCookie(cookie)
+	}
 	answer, err := browser.Do(back)
 	must(i.t, err)
-	defer answer.Body.Close()
-	page, err := io.ReadAll(answer.Body)
-	must(i.t, err)
-	return answer.StatusCode, string(page)
+	return answer
 }
 
 func startWithIssuer(t *testing.T) (*node, *issuer) {
@@ -158,6 +166,38 @@ func TestSignInWithOpenIDConnect(t *testing.T) {
 	_, page := i.signIn(n, object{"email": "eve@example.com"}, "x")
 	contains(t, page, "not started in this browser")
 	n.expect(404, "GET /principals/eve@example.com", nil)
+}
+
+func TestSingleSignOnToTheWebApp(t *testing.T) {
+	t.Parallel()
+	n, i := startWithIssuer(t)
+	visit := func(header, value string) string {
+		request, err := http.NewRequest(http.MethodGet, n.url+"/tokens", nil)
+		must(t, err)
+		request.Header.Set(header, value)
+		answer, err := http.DefaultClient.Do(request)
+		must(t, err)
+		defer answer.Body.Close()
+		page, err := io.ReadAll(answer.Body)
+		must(t, err)
+		return string(page)
+	}
+	contains(t, visit("Cookie", ""), "Continue with single sign-on", "/auth/login?next=%2ftokens")
+	if strings.Contains(n.output.String(), "link=") {
+		t.Error("a sign-in link was printed where an issuer signs people in")
+	}
+
+	back := i.goRound(n, "/auth/login?next=/runs/1", object{"email": "ada@example.com"}, "")
+	back.Body.Close()
+	session := back.Cookies()[len(back.Cookies())-1]
+	equal(t, "the return", []any{back.Header.Get("Location"), session.Name, session.Secure}, []any{"/runs/1", "stackyard_session", true})
+	contains(t, visit("Cookie", session.Name+"="+session.Value), "<h1>ada@example.com", "Sign out")
+	n.expect(200, "PATCH /principals/ada@example.com", object{"disabled": true})
+	contains(t, visit("Cookie", session.Name+"="+session.Value), "Continue with single sign-on")
+
+	iap := object{"iss": "https://cloud.google.com/iap", "aud": "/projects/1/apps/x", "email": "bob@example.com", "hd": "example.com"}
+	contains(t, visit("X-Goog-IAP-JWT-Assertion", i.sign(iap)), "<h1>bob@example.com")
+	contains(t, visit("X-Goog-IAP-JWT-Assertion", i.sign(iap, object{"aud": "other"})), "Continue with single sign-on")
 }
 
 func TestTokensOfIAPAndCI(t *testing.T) {

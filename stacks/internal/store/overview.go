@@ -70,7 +70,7 @@ func (q Queries) DriftSpells(ctx context.Context, caller *model.Caller, since ti
 	f := ofVisibleStacks(caller)
 	query := `SELECT stack_id, at, ended FROM (
 		SELECT stack_id, status, at, COALESCE(LEAD(at) OVER (PARTITION BY stack_id ORDER BY id), ` + f.param(time.Now()) + `) AS ended
-		FROM drift_changes` + f.where() + `) spells WHERE status = 'drifted' AND ended >= ` + f.param(since)
+		FROM drift_changes` + f.where() + `) spells WHERE status = 'drifted' AND ended >= ` + f.param(since) + ` ORDER BY at`
 	return all(ctx, q, func(rows *sql.Rows) (spell DriftSpell, err error) {
 		var from, until int64
 		err = rows.Scan(&spell.StackID, &from, &until)

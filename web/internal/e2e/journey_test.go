@@ -35,7 +35,8 @@ func editWithLiveProgress(b *tab, n *node) {
 	b.see("#resources", "Cloud Storage bucket")
 	b.click("Edit")
 	b.enter("inputs.storage_class", "N")
-	b.see("#commands", "Show as a command")
+	b.click("Show as a command")
+	b.see("#as-cli", "stackyard up my-bucket", "NEARLINE")
 	b.click("Review the plan")
 	b.see("#steps", "1 to change", "storageClass", "STANDARD", "NEARLINE")
 
@@ -90,7 +91,7 @@ func destroyAndDelete(b *tab, n *node) {
 	b.enter("name", "my-buckets\r")
 	b.see("#name-says", "not the stack's name")
 	b.enter("name", "my-bucket\r")
-	b.see("#steps", "1 to delete", "Any data in them is lost")
+	b.see("#steps", "1 to delete", "Whatever data it holds is lost")
 	b.click("Destroy")
 	b.click("Delete the stack…")
 	equal(b.t, "what is left in the cloud", len(api[list[object]](n, "GET /sandbox/resources", nil).Items), 0)
@@ -159,6 +160,7 @@ func TestTypedSecretsStayInTheBrowser(t *testing.T) {
 	b, n := newTab(t), startIdle(t)
 	b.open(n.url + "/catalog/secret/new")
 	b.signIn(adminToken)
+	b.enter("inputs.value", "")
 	const key = "first line\nsecond line\n"
 	call[bool](b, `(text) => {
 		const clipboardData = new DataTransfer();

@@ -47,15 +47,78 @@ func TestEveryPage(t *testing.T) {
 	}
 	b.tour(pages)
 
+	for _, visit := range []func(*tab, *node){revealASecret, editAgainstSomeoneElse, cancelAndForget, muteAndKeep, makeAToken} {
+		visit(b, n)
+	}
+}
+
+func revealASecret(b *tab, n *node) {
 	b.open(n.url + "/stacks/cache")
 	b.see("#outputs", "secret")
 	password := api[string](n, "GET /stacks/cache/outputs/password?reveal=true", nil)
 	if strings.Contains(call[string](b, `() => document.body.innerHTML`), password) {
-		t.Error("a secret is in the page before it is revealed")
+		b.t.Error("a secret is in the page before it is revealed")
 	}
 	b.click("Reveal password")
 	b.see("#outputs", password)
+}
 
+func editAgainstSomeoneElse(b *tab, n *node) {
+	b.open(n.url + "/stacks/archive/edit")
+	b.enter("inputs.storage_class", "C")
+	n.run("archive", object{"kind": "up", "inputs": object{"versioning": true}}, "failed")
+	b.click("Review the plan")
+	b.see("#conflict", "admin changed this stack while you were editing", "versioning")
+	b.click("Use another stack's output for Location")
+	b.see(`[id="inputs.location-says"]`, "Choose an output")
+	b.tour(map[string]string{"conflict": ""})
+	b.click("Type a value for Location instead")
+	b.click("Add their changes")
+	b.click("Review the plan")
+	b.see("#decide", "1 to create")
+	merged := api[list[run]](n, "GET /stacks/archive/runs", nil).Items[0].Inputs
+	equal(b.t, "both changes", []any{merged["storage_class"], merged["versioning"]}, []any{"COLDLINE", true})
+	b.click("Edit")
+	b.see("#from-run", "inputs of run #3")
+	equal(b.t, "the form of a plan that was given up", b.valueOf("inputs.storage_class"), "COLDLINE")
+}
+
+func cancelAndForget(b *tab, n *node) {
+	api[object](n, "PUT /sandbox/faults", object{"faults": []object{{"stack": "slow", "operation": "create", "delay": "1h"}}})
+	n.create("slow", "bucket", "sandbox", nil)
+	b.open(n.url + "/runs/" + api[run](n, "POST /stacks/slow/runs", object{"kind": "up"}).ID)
+	b.see("#steps .progress", "Creating")
+	b.click("Log")
+	b.tour(map[string]string{"run-live": ""})
+	b.click("Cancel the run")
+	b.click("Stop at once")
+	b.click("Go to the stack")
+	b.see("#in-doubt", "1 resource in doubt", "Adopt")
+	b.tour(map[string]string{"in-doubt": ""})
+	b.click("Forget")
+	b.see("#toasts", "forgotten")
+	equal(b.t, "what is in doubt", b.textOf("#in-doubt"), "")
+}
+
+func muteAndKeep(b *tab, n *node) {
+	b.open(n.url + "/stacks/trainer/drift")
+	b.click("Mute job")
+	b.enter("reason", "More tasks for tonight")
+	b.click("Mute")
+	b.see("main", "No drift", "More tasks for tonight", "template.taskCount")
+	b.tour(map[string]string{"muted": ""})
+	b.click("Unmute")
+	b.click("Keep the change")
+	b.see("#state", "Succeeded")
+	equal[any](b.t, "the kept input", api[stack](n, "GET /stacks/trainer", nil).Inputs["tasks"], 4.0)
+
+	b.open(n.url + "/stacks/trainer/history")
+	b.click("Roll back to run 1")
+	b.see("h1", "Rollback of trainer")
+	equal[any](b.t, "the input rolled back", api[list[run]](n, "GET /stacks/trainer/runs", nil).Items[0].Inputs["tasks"], 1.0)
+}
+
+func makeAToken(b *tab, n *node) {
 	b.open(n.url + "/tokens/new")
 	b.enter("name", "laptop\r")
 	b.see("main", "export STACKYARD_URL="+n.url+" STACKYARD_TOKEN=sy_")

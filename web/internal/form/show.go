@@ -58,7 +58,7 @@ func (f *Field) Title() string {
 	if f.Row == "" {
 		return cmp.Or(f.Label, words.Label(f.Name))
 	}
-	return f.parent.Title() + " " + strconv.Itoa(slices.Index(f.parent.Children, f)+1)
+	return words.Singular(f.parent.Title()) + " " + strconv.Itoa(slices.Index(f.parent.Children, f)+1)
 }
 
 // Keyed says whether the field is a row of a map.

@@ -41,3 +41,11 @@ func ResourceName(urn string) string {
 	parts := strings.SplitN(urn, "::", beforeName+1)
 	return parts[len(parts)-1]
 }
+
+// Distinction is a resource's name, or "" if that would only repeat its kind, as in "Cloud Run job job".
+func Distinction(token, urn string) string {
+	if name := ResourceName(urn); !strings.HasSuffix(" "+strings.ToLower(ResourceKind(token)), " "+name) {
+		return name
+	}
+	return ""
+}

@@ -16,8 +16,8 @@ import (
 var spellings = map[string]string{
 	"api": "API", "chat": "Chat", "apis": "APIs", "cidr": "CIDR", "cors": "CORS", "cpu": "CPU", "dns": "DNS", "env": "environment", "gb": "GB", "gbps": "Gbps",
 	"gcs": "GCS", "gke": "GKE", "gpu": "GPU", "grpc": "gRPC", "http": "HTTP", "http2": "HTTP/2", "iam": "IAM", "iap": "IAP", "id": "ID", "ip": "IP",
-	"ips": "IPs", "json": "JSON", "kms": "KMS", "mtu": "MTU", "nat": "NAT", "nfs": "NFS", "oci": "OCI", "rbac": "RBAC", "rpo": "RPO", "sql": "SQL",
-	"tcp": "TCP", "tls": "TLS", "tpu": "TPU", "ttl": "TTL", "uri": "URI", "url": "URL", "vm": "VM", "vpc": "VPC",
+	"ips": "IPs", "json": "JSON", "kms": "KMS", "mtu": "MTU", "mysql": "MySQL", "nat": "NAT", "nfs": "NFS", "oci": "OCI", "rbac": "RBAC", "rpo": "RPO", "sql": "SQL",
+	"tcp": "TCP", "tensorflow": "TensorFlow", "tls": "TLS", "tpu": "TPU", "ttl": "TTL", "uri": "URI", "url": "URL", "vm": "VM", "vpc": "VPC",
 }
 
 func spell(words []string) string {
@@ -61,6 +61,16 @@ func Count(number int, noun string) string {
 		noun += "s"
 	}
 	return strconv.Itoa(number) + " " + noun
+}
+
+// Singular guesses what one item of a list is called.
+func Singular(plural string) string {
+	for _, ending := range [][2]string{{"ies", "y"}, {"sses", "ss"}, {"xes", "x"}, {"ss", "ss"}, {"s", ""}} {
+		if stem, ok := strings.CutSuffix(plural, ending[0]); ok {
+			return stem + ending[1]
+		}
+	}
+	return plural
 }
 
 // Relative says how far a time is from now, such as "5 minutes ago" or "in 2 days".

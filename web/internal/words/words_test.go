@@ -14,6 +14,7 @@ func TestWording(t *testing.T) {
 		{Sentence("ada@example.com may not"), "ada@example.com may not."},
 		{ResourceKind("gcp:cloudrunv2/jobIamMember:JobIamMember"), "Cloud Run job access grant"},
 		{ResourceKind("gcp:tpu/v2Vm:V2Vm"), "TPU VM"},
+		{Singular("Policies") + Singular("Addresses") + Singular("Access"), "PolicyAddressAccess"},
 		{ResourceKind("odd"), "odd"},
 		{Relative(now.Add(-90*time.Minute), now), "2 hours ago"},
 		{Relative(now.Add(72*time.Hour-time.Second), now), "in 3 days"},
