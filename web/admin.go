@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"stackyard/config"
 	"stackyard/config/typed"
 	"stackyard/stacks"
 	"stackyard/web/internal/form"
@@ -32,7 +33,26 @@ func (v *visit) targets() error {
 	if err != nil {
 		return err
 	}
-	return v.show(adminScreen("admin-targets", "Targets"), targets)
+	page := struct {
+		Targets []config.Target
+		// Hooks are those that take a target's audit log, by target.
+		Hooks map[string][]stacks.Hook
+	}{targets, map[string][]stacks.Hook{}}
+	for paging := everything; ; {
+		hooks, err := v.Hooks.List(v.ctx, v.by, "", paging)
+		if err != nil {
+			return err
+		}
+		for _, hook := range hooks.Items {
+			if hook.Stack == "" {
+				page.Hooks[hook.Target] = append(page.Hooks[hook.Target], hook)
+			}
+		}
+		if hooks.NextCursor == nil {
+			return v.show(adminScreen("admin-targets", "Targets"), page)
+		}
+		paging.Cursor = *hooks.NextCursor
+	}
 }
 
 func (v *visit) audit() error {

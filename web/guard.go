@@ -1,16 +1,24 @@
 package web
 
 import (
+	"crypto/rand"
 	"fmt"
 	"log/slog"
 	"net/http"
+	"regexp"
 	"runtime/debug"
+	"strings"
 	"time"
 
 	"github.com/go-chi/chi/v5/middleware"
 
 	"stackyard/stacks"
 )
+
+const requestIDHeader = "X-Request-Id"
+
+// requestID is the form in which a proxy's own id is taken over, as in the API.
+var requestID = regexp.MustCompile(`^[\w.:/=+-]{1,128}$`)
 
 var securityHeaders = map[string]string{
 	"Content-Security-Policy":    "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
@@ -28,6 +36,11 @@ func (a *app) guard(next http.Handler) http.Handler {
 		for name, value := range securityHeaders {
 			w.Header().Set(name, value)
 		}
+		id := r.Header.Get(requestIDHeader)
+		if !requestID.MatchString(id) {
+			id = strings.ToLower(rand.Text()[:16])
+		}
+		w.Header().Set(requestIDHeader, id)
 		defer func() {
 			if cause := recover(); cause != nil {
 				a.newVisit(recorder, r).fail(fmt.Errorf("a handler panicked: %v\n%s", cause, debug.Stack()))
@@ -36,7 +49,7 @@ func (a *app) guard(next http.Handler) http.Handler {
 			if (r.Method == http.MethodGet || r.PostForm.Get("do") == doCheck) && recorder.Status() < http.StatusBadRequest {
 				level = slog.LevelDebug
 			}
-			a.log.Log(r.Context(), level, "request", "method", r.Method, "path", r.URL.Path, "status", recorder.Status(), "duration", time.Since(started))
+			a.log.Log(r.Context(), level, "request", "request_id", id, "method", r.Method, "path", r.URL.Path, "status", recorder.Status(), "duration", time.Since(started))
 		}()
 		if a.sameOrigin.Check(r) != nil {
 			a.newVisit(recorder, r).fail(refusal(stacks.CodeForbidden,

@@ -65,6 +65,7 @@ func parseTemplates(root string) map[string]*template.Template {
 		"distinction": words.Distinction,
 		"split":       strings.Split,
 		"odd":         func(n int) bool { return n%2 == 1 },
+		"lower":       strings.ToLower,
 		"changes":     changesOf,
 	}).ParseFS(files, "templates/shared/*.html"))
 	pages := map[string]*template.Template{}

@@ -49,9 +49,6 @@ func (v *visit) scripted() bool { return v.r.Header.Get(scriptHeader) != "" }
 func (v *visit) query(name string) string { return strings.TrimSpace(v.r.URL.Query().Get(name)) }
 
 func (v *visit) readForm() error {
-	if !v.posted() {
-		return nil
-	}
 	controller := http.NewResponseController(v.w)
 	_ = controller.SetReadDeadline(time.Now().Add(formTimeout)) // only a test's recorder has no deadlines
 	v.r.Body = http.MaxBytesReader(v.w, v.r.Body, maxFormBytes)
@@ -84,9 +81,9 @@ func (v *visit) explain(err error) (status int, message string) {
 	refused, ok := errors.AsType[*stacks.Error](err)
 	if !ok {
 		if v.ctx.Err() == nil {
-			v.log.Error("a request failed", "path", v.r.URL.Path, "error", err)
+			v.log.Error("a request failed", "request_id", v.w.Header().Get(requestIDHeader), "path", v.r.URL.Path, "error", err)
 		}
-		return http.StatusInternalServerError, "The service failed. Try again; its log has the cause."
+		return http.StatusInternalServerError, "The service failed. Try again; its log has the cause, under " + v.w.Header().Get(requestIDHeader) + "."
 	}
 	return refused.Code.HTTPStatus(), words.Sentence(strings.ReplaceAll(refused.Error(), "body.", ""))
 }
@@ -94,7 +91,7 @@ func (v *visit) explain(err error) (status int, message string) {
 var problemTitles = map[int]string{
 	http.StatusUnauthorized: "You are not signed in", http.StatusForbidden: "You cannot do that", http.StatusNotFound: "Not found",
 	http.StatusConflict: "Something is in the way", http.StatusUnprocessableEntity: "That did not work",
-	http.StatusTooManyRequests: "Too much at once", http.StatusInternalServerError: "Something went wrong",
+	http.StatusRequestEntityTooLarge: "That is too large", http.StatusTooManyRequests: "Too much at once", http.StatusInternalServerError: "Something went wrong",
 }
 
 func (v *visit) fail(err error) {

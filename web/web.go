@@ -64,8 +64,13 @@ func (a *app) page(pattern string, handle handler) {
 		if err := v.identify(); err != nil {
 			return v.turnAway(err)
 		}
-		if err := v.readForm(); err != nil {
-			return err
+		if v.posted() {
+			if err := a.Access.Admit(v.by); err != nil {
+				return err
+			}
+			if err := v.readForm(); err != nil {
+				return err
+			}
 		}
 		return handle(v)
 	})

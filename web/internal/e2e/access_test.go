@@ -133,6 +133,7 @@ func TestAViewerIsOfferedAndAllowedNoChange(t *testing.T) {
 	queued := api[run](n, "POST /stacks/files/runs", object{"kind": "up"})
 	api[run](n, "POST /stacks/hidden/runs", object{"kind": "up"})
 	api[object](n, "POST /stacks/files/schedules", object{"kind": "drift", "cron": "0 0 1 1 *"})
+	api[object](n, "POST /hooks", object{"name": "files", "stack": "files", "source": "standard"})
 	viewer := n.signedIn(api[token](n, "POST /tokens", object{"name": "x", "principal": "viewer@example.com", "role": "viewer", "targets": []string{"sandbox"}}).Token)
 
 	// Whatever the viewer can reach by links must open, offer no post but those on their own tokens, and not name the other stack.
@@ -152,7 +153,7 @@ func TestAViewerIsOfferedAndAllowedNoChange(t *testing.T) {
 			}
 		}
 	}
-	equal(t, "pages reached", []bool{seen["/runs/"+queued.ID], seen["/stacks/files/automation"], seen["/admin"]}, []bool{true, true, false})
+	equal(t, "pages reached", []bool{seen["/runs/"+queued.ID], seen["/webhooks/files"], seen["/admin"]}, []bool{true, true, false})
 	equal(t, "refusals on the way", len(api[list[object]](n, "GET /audit?outcome=refused", nil).Items), 0)
 
 	for _, path := range []string{

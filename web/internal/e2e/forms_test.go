@@ -9,11 +9,13 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+
+	"stackyard/web/internal/markup"
 )
 
 func TestEveryExampleSurvivesItsForm(t *testing.T) {
 	t.Parallel()
-	n := startIdle(t)
+	n := startIdle(t, "--rate-limit", "0")
 	admin := n.signedIn(adminToken)
 	type program struct {
 		Name     string
@@ -179,4 +181,35 @@ func TestSmallForms(t *testing.T) {
 	fill(destination+"/edit", url.Values{"events~row": nil}).expect(http.StatusOK, destination, "All events")
 	admin.post(destination+"/test", nil).expect(http.StatusOK, destination, "A test from Stackyard")
 	admin.post(destination+"/delete", nil).expect(http.StatusOK, "/admin/notifications", "Nobody is told yet")
+}
+
+func TestHooks(t *testing.T) {
+	t.Parallel()
+	n := startIdle(t)
+	admin := n.signedIn(adminToken)
+	n.create("files", "bucket", "sandbox", nil)
+	const hook, refused = "/webhooks/files", http.StatusUnprocessableEntity
+	opened := admin.get("/stacks/files/hooks/new")
+	admin.submit(opened, nil).expect(refused, "/stacks", "The preset build needs this")
+	admin.submit(opened, url.Values{"source": {"gitlab"}, "preset": {"push"}, "repository": {"acme/ml"}}).expect(http.StatusOK, "/stacks", "shown only once", "/hooks/files")
+	admin.submit(admin.get(hook+"/rotate"), url.Values{"secret": {hookSecret}}).expect(http.StatusOK, hook, "The old secret stops working")
+
+	n.push("files", "next")
+	admin.get(hook).expect(http.StatusOK, hook, "Push HookIgnored")
+	broken := admin.submit(admin.get(hook+"/edit"), url.Values{"when": {"1 +"}}).expect(refused, hook)
+	equal(t, "the error is beside its field", strings.Contains(markup.Text(markup.ByID(broken.root, "when-says")), "Error"), true)
+	admin.submit(admin.get(hook+"/edit"), url.Values{"branch": {"next"}}).expect(http.StatusOK, hook, "Saved")
+	delivery := api[list[run]](n, "GET /hooks/files/deliveries", nil).Items[0].ID
+	admin.post(hook+"/replay", url.Values{"delivery": {delivery}}).expect(http.StatusOK, hook, "Replayed, and accepted", "See the run")
+	admin.get("/runs/"+api[list[run]](n, "GET /stacks/files/runs", nil).Items[0].ID).expect(http.StatusOK, "/runs", "through a hook", "4f2a9c1", "Use a <b>larger</b> batch")
+
+	admin.submit(admin.get(hook+"/test"), url.Values{"payload": {"{"}}).expect(refused, hook, "This is not JSON")
+	admin.submit(admin.get(hook+"/test"), url.Values{"event": {"Note Hook"}, "payload": {"{}"}}).expect(http.StatusOK, hook+"/test", "Ignored.")
+	admin.post(hook+"/pause", url.Values{"paused": {"true"}}).expect(http.StatusOK, hook, "Resume")
+	n.signedIn(n.tokenFor("viewer@example.com", "viewer")).post(hook+"/delete", nil).expect(http.StatusForbidden, hook)
+	admin.post(hook+"/delete", nil).expect(http.StatusOK, "/stacks/files/automation", "None. A hook")
+
+	admin.submit(admin.get("/admin/targets/prod/hooks/new"), url.Values{"service_account": {"sink@example.com"}}).expect(http.StatusOK, "/webhooks/prod-audit", "audit-log")
+	admin.submit(admin.get("/webhooks/prod-audit/edit"), nil).expect(http.StatusOK, "/webhooks/prod-audit", "Saved")
+	admin.get("/admin/targets").expect(http.StatusOK, "/admin", "prod-audit", "no-public-buckets")
 }

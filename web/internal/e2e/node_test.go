@@ -235,3 +235,24 @@ func (n *node) sandboxKey(stack, resourceType string) string {
 	n.t.Fatalf("%s has no %s", stack, resourceType)
 	return ""
 }
+
+const hookSecret = "the-secret-of-the-tests-hooks"
+
+// push tells a GitLab hook of a commit on a branch.
+func (n *node) push(hook, branch string) {
+	n.t.Helper()
+	const sha = "4f2a9c1e7b3d5f608192a3b4c5d6e7f809a1b2c3"
+	payload, err := json.Marshal(object{
+		"object_kind": "push", "ref": "refs/heads/" + branch, "after": sha, "checkout_sha": sha, "user_username": "developer",
+		"project": object{"path_with_namespace": "acme/ml"},
+		"commits": []object{{"id": sha, "message": "Use a <b>larger</b> batch", "url": "https://git.example.com/acme/ml/commit/" + sha, "author": object{"name": "developer"}}},
+	})
+	must(n.t, err)
+	request, err := http.NewRequest(http.MethodPost, n.direct+"/hooks/"+hook, bytes.NewReader(payload))
+	must(n.t, err)
+	request.Header = http.Header{"X-Gitlab-Event": {"Push Hook"}, "X-Gitlab-Token": {hookSecret}}
+	response, err := http.DefaultClient.Do(request)
+	must(n.t, err)
+	defer response.Body.Close()
+	equal(n.t, "the delivery is taken", response.StatusCode < http.StatusMultipleChoices, true)
+}

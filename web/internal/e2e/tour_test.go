@@ -144,6 +144,8 @@ func furnish(n *node) map[string]string {
 	check := n.run("trainer", object{"kind": "drift"}, "succeeded")
 	plan := n.run("trainer", object{"kind": "up", "review": true, "inputs": object{"image": "us-docker.pkg.dev/acme/ml/train:v2", "region": "europe-west4"}}, "awaiting_approval")
 	schedule := api[struct{ ID string }](n, "POST /stacks/trainer/schedules", object{"kind": "drift", "cron": "0 8 1 1 *", "timezone": "Europe/Berlin", "repair": true})
+	api[object](n, "POST /hooks", object{"name": "trainer-main", "stack": "trainer", "source": "gitlab", "secret": hookSecret, "preset": "push", "repository": "acme/ml"})
+	n.push("trainer-main", "experiment")
 	n.create("archive", "bucket", "sandbox", nil)
 	failed := n.run("archive", up, "failed")
 	api[stack](n, "PUT /stacks/cache/hold", object{"reason": "Frozen for the <b>release</b>."})
@@ -162,6 +164,7 @@ func furnish(n *node) map[string]string {
 		"stack": "/stacks/trainer", "stack-held": "/stacks/cache", "stack-failed": "/stacks/archive", "history": "/stacks/trainer/history",
 		"drift": "/stacks/trainer/drift", "drift-clean": "/stacks/cache/drift", "mute": "/stacks/trainer/drift/mute",
 		"automation": "/stacks/trainer/automation", "schedule": "/stacks/trainer/schedules/" + schedule.ID + "/edit",
+		"hook": "/webhooks/trainer-main", "new-hook": "/stacks/trainer/hooks/new",
 		"settings": "/stacks/trainer/settings", "details": "/stacks/cache/details", "destroy": "/stacks/trainer/destroy",
 		"sandbox": "/sandbox?stack=trainer", "by-hand": "/sandbox/trainer/" + job + "/edit", "faults": "/sandbox/faults",
 		"principals": "/admin", "principal": "/admin/principals/developer@example.com", "tokens": "/tokens", "new-token": "/tokens/new",
