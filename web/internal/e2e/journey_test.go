@@ -10,8 +10,8 @@ import (
 // TestALifeInTheBrowser follows one stack from the printed link to its deletion, through a reverse proxy.
 func TestALifeInTheBrowser(t *testing.T) {
 	t.Parallel()
-	b, n := newTab(t), startBehindProxy(t)
-	for _, stage := range []func(*tab, *node){firstDeploy, editWithLiveProgress, driftAndRepair, destroyAndDelete} {
+	n, b := startBehindProxy(t), newTab(t)
+	for _, stage := range []func(*tab, *node){firstDeploy, editOverABadConnection, driftAndRepair, destroyAndDelete} {
 		stage(b, n)
 	}
 }
@@ -30,7 +30,7 @@ func firstDeploy(b *tab, n *node) {
 	equal(b.t, "the trigger", api[list[run]](n, "GET /stacks/my-bucket/runs", nil).Items[0].Trigger, "web")
 }
 
-func editWithLiveProgress(b *tab, n *node) {
+func editOverABadConnection(b *tab, n *node) {
 	b.click("Go to the stack")
 	b.see("#resources", "Cloud Storage bucket")
 	b.click("Edit")
@@ -40,11 +40,10 @@ func editWithLiveProgress(b *tab, n *node) {
 	b.click("Review the plan")
 	b.see("#steps", "1 to change", "storageClass", "STANDARD", "NEARLINE")
 
-	api[object](n, "PUT /sandbox/faults", object{"faults": []object{{"operation": "update", "delay": "4s"}}})
+	api[object](n, "PUT /sandbox/faults", object{"faults": []object{{"operation": "update", "delay": "3s"}}})
 	b.click("Apply")
-	b.see("#steps .progress", "Changing")
-	b.do(chromedp.Reload())
-	b.see("#steps .progress", "Changing", "s")
+	b.see("#stages .current", "Apply")
+	b.loaded()
 
 	equal(b.t, "the console so far", b.takeConsole(), nil)
 	n.cut.Store(true)
@@ -52,6 +51,7 @@ func editWithLiveProgress(b *tab, n *node) {
 	eventually(b.t, "the run to end unseen", func() bool { return api[stack](n, "GET /stacks/my-bucket", nil).Status == "deployed" })
 	n.cut.Store(false)
 	b.see("#state", "Succeeded")
+	b.see("#steps .progress", "Done")
 	equal(b.t, "the message once it is back", b.textOf("#toasts"), "")
 	for _, said := range b.takeConsole() {
 		if !strings.Contains(said, "net::ERR_") {
@@ -104,7 +104,7 @@ func destroyAndDelete(b *tab, n *node) {
 // TestAFormAndItsApproval has a deployer fill in a form with mistakes, and a second person approve it on a phone.
 func TestAFormAndItsApproval(t *testing.T) {
 	t.Parallel()
-	b, n := newTab(t), newNode(t).start()
+	n, b := newNode(t).start(), newTab(t)
 	n.create("images", "artifact-registry", "sandbox", nil)
 	b.open(n.url + "/catalog")
 	b.signIn(n.tokenFor("developer@example.com", "deployer"))
@@ -157,10 +157,9 @@ func TestAFormAndItsApproval(t *testing.T) {
 
 func TestTypedSecretsStayInTheBrowser(t *testing.T) {
 	t.Parallel()
-	b, n := newTab(t), startIdle(t)
+	n, b := startIdle(t), newTab(t)
 	b.open(n.url + "/catalog/secret/new")
 	b.signIn(adminToken)
-	b.enter("inputs.value", "")
 	const key = "first line\nsecond line\n"
 	call[bool](b, `(text) => {
 		const clipboardData = new DataTransfer();

@@ -25,7 +25,7 @@ import (
 const (
 	adminToken = "admin-token-of-the-tests-0123456789"
 	// patience bounds every wait. It is long because the tests share their cores.
-	patience = 90 * time.Second
+	patience = 3 * time.Minute
 	targets  = `
 targets:
   - {name: sandbox, mode: sandbox}

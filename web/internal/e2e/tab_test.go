@@ -111,7 +111,13 @@ func (b *tab) open(url string) {
 	b.do(chromedp.Navigate(url))
 }
 
-func (b *tab) location() string { return call[string](b, `() => location.href`) }
+// loaded waits for the page's scripts.
+func (b *tab) loaded() {
+	eventually(b.t, "the page to load", func() bool {
+		state, _ := try[string](b, `() => document.readyState`)
+		return state == "complete"
+	})
+}
 
 func (b *tab) textOf(selector string) string {
 	text, _ := try[string](b, `(selector) => document.querySelector(selector)?.innerText ?? ""`, selector)
@@ -171,5 +177,6 @@ func (b *tab) signIn(token string) {
 	b.t.Helper()
 	b.enter("token", token+"\r")
 	b.see(".sidebar", "Catalog")
+	b.loaded()
 	equal(b.t, "the cookies that scripts can read", call[string](b, `() => document.cookie`), "")
 }

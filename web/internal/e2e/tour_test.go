@@ -35,7 +35,7 @@ const inspect = `() => {
 // it also saves each there, light and dark.
 func TestEveryPage(t *testing.T) {
 	t.Parallel()
-	b, n := newTab(t), newNode(t).start()
+	n, b := newNode(t).start(), newTab(t)
 	b.tour(map[string]string{"sign-in": n.url + "/sign-in", "link": n.printedLink()})
 	b.open(n.url)
 	b.signIn(adminToken)
@@ -88,6 +88,10 @@ func cancelAndForget(b *tab, n *node) {
 	n.create("slow", "bucket", "sandbox", nil)
 	b.open(n.url + "/runs/" + api[run](n, "POST /stacks/slow/runs", object{"kind": "up"}).ID)
 	b.see("#steps .progress", "Creating")
+	b.do(chromedp.Reload())
+	b.see("#steps .progress", "Creating")
+	elapsed := b.textOf("#steps .progress small")
+	eventually(b.t, "the elapsed time to move", func() bool { return b.textOf("#steps .progress small") != elapsed })
 	b.click("Log")
 	b.tour(map[string]string{"run-live": ""})
 	b.click("Cancel the run")
@@ -155,7 +159,7 @@ func furnish(n *node) map[string]string {
 		n.t.Fatalf("%d %s", status, text)
 	}
 	waiting := api[list[run]](n, "GET /stacks/reports/runs", nil).Items[0]
-	equal(n.t, "the developer's run", api[run](n, "GET /runs/"+waiting.ID+"?wait=90s", nil).Status, "awaiting_approval")
+	equal(n.t, "the developer's run", api[run](n, "GET /runs/"+waiting.ID+"?wait="+patience.String(), nil).Status, "awaiting_approval")
 
 	return map[string]string{
 		"home": "/", "catalog": "/catalog", "program": "/catalog/cloud-run-job", "stacks": "/stacks",
