@@ -49,7 +49,7 @@ func (v *visit) mineFirst(want stacks.StackFilter) ([]stacks.Stack, error) {
 	all, err := v.Stacks.List(v.ctx, v.by, want)
 	want.Owner = v.by.Name()
 	mine, mineErr := v.Stacks.List(v.ctx, v.by, want)
-	found := append(mine.Items, slices.DeleteFunc(all.Items, func(s stacks.Stack) bool { return s.Owner == want.Owner })...)
+	found := slices.Concat(mine.Items, slices.DeleteFunc(all.Items, func(s stacks.Stack) bool { return s.Owner == want.Owner }))
 	return found[:min(len(found), maxNeeds)], errors.Join(err, mineErr)
 }
 

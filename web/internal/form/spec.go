@@ -101,7 +101,7 @@ func describe(name string, schema *programs.Schema) *Spec {
 				others = append(others, field)
 			}
 		}
-		spec.Kind, spec.Fields = Object, append(required, others...)
+		spec.Kind, spec.Fields = Object, slices.Concat(required, others)
 	}
 	return spec
 }
