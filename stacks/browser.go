@@ -39,7 +39,7 @@ func (b Browsers) SingleSignOn() bool { return b.settings.OIDCIssuer != "" }
 // It returns "" once someone has signed in, and where an issuer or a proxy signs people in:
 // what a start prints often ends up in a log that many can read.
 func (b Browsers) NewLink(ctx context.Context) (code string, err error) {
-	if used, err := b.store.AnyoneSignedIn(ctx); used || err != nil || b.SingleSignOn() || b.settings.IAPAudience != "" {
+	if unwanted, err := b.linkUnwanted(ctx); unwanted || err != nil {
 		return "", err
 	}
 	adminToken, _, err := b.data.secret(adminTokenFile, b.settings.AdminToken)
@@ -51,14 +51,23 @@ func (b Browsers) NewLink(ctx context.Context) (code string, err error) {
 	return code, b.store.Write(ctx, func(tx *store.Tx) error { return tx.SaveSignInLink(ctx, link) })
 }
 
+func (b Browsers) linkUnwanted(ctx context.Context) (bool, error) {
+	used, err := b.store.AnyoneSignedIn(ctx)
+	return used || b.SingleSignOn() || b.settings.IAPAudience != "", err
+}
+
 // SignInWithLink spends the code that NewLink returned.
 func (b Browsers) SignInWithLink(ctx context.Context, code string) (Token, error) {
+	unwanted, err := b.linkUnwanted(ctx)
+	if err != nil {
+		return Token{}, err
+	}
 	var link store.SignInLink
-	err := b.store.Write(ctx, func(tx *store.Tx) (err error) {
+	err = b.store.Write(ctx, func(tx *store.Tx) (err error) {
 		link, err = tx.TakeSignInLink(ctx, hashToken(code))
 		return err
 	})
-	if errors.Is(err, store.ErrNotFound) || err == nil && time.Now().After(link.ExpiresAt) {
+	if errors.Is(err, store.ErrNotFound) || err == nil && (unwanted || time.Now().After(link.ExpiresAt)) {
 		return Token{}, model.Errorf(CodeUnauthorized, "this link has been used, has expired or was replaced at a later start; sign in with a token instead")
 	} else if err != nil {
 		return Token{}, err

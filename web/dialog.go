@@ -1,8 +1,10 @@
 package web
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 
@@ -31,6 +33,8 @@ type dialog struct {
 	Notes []string
 	Form  *form.Field
 	Focus string
+	// Opened sums up the values that the form was opened on.
+	Opened string
 }
 
 // ask shows a dialog that is filled from start, and passes what comes back to submit.
@@ -41,10 +45,21 @@ func ask[Request any](v *visit, d dialog, start Request, submit func(Request) er
 		return err
 	}
 	d.Template, d.Form = "dialog", form.Fill(form.Group("", d.Fields...), opened)
+	d.Opened = fmt.Sprintf("%x", sha256.Sum256([]byte(words.JSON(opened, ""))))
 	if !v.posted() {
 		return v.show(d.screen, d)
 	}
+	stored := d.Form.Masked()
 	d.Form = form.Read(d.Form.Spec, opened, v.r.PostForm)
+	// Saving would quietly put back what someone has changed since, such as a right that they took away.
+	if seen := v.r.PostFormValue("opened"); seen != "" && seen != d.Opened {
+		d.Form.Errors = []string{"someone has changed this since you opened it, so nothing was saved; look at what saving would change, and save again if you mean it"}
+		for _, change := range words.Differences(stored, d.Form.Masked()) {
+			d.Notes = append(d.Notes, fmt.Sprintf("Saving changes %s from %s to %s.", change.Path, words.JSON(change.Old, ""), words.JSON(change.New, "")))
+		}
+		d.Status = http.StatusConflict
+		return v.show(d.screen, d)
+	}
 	if focus := d.Form.Reshape(v.r.PostFormValue("do")); focus != nil {
 		d.Focus = focus.ID
 		return v.show(d.screen, d)

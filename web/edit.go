@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -33,11 +34,15 @@ func (v *visit) editStack() error {
 	}
 	var request stacks.NewRun
 	err = convert(e.Form.Values(), &request)
+	// A patch, so that an up which is ahead in the queue keeps what it sets.
+	var change stacks.Values
+	typed := inputsIn(e.Form.Values())
+	err = cmp.Or(err, convert(patchBetween(stack.Inputs, typed, typed), &change))
 	var rehearsal stacks.Rehearsal
 	switch {
 	case err != nil:
 	case submitting && e.Conflict == nil && len(e.Form.Invalid()) == 0:
-		err = v.start(stack.Name, stacks.NewRun{Kind: "up", Inputs: request.Inputs, ReplaceInputs: true, Review: true, Revision: &stack.Revision})
+		err = v.start(stack.Name, stacks.NewRun{Kind: "up", Inputs: change, Review: true, Revision: &stack.Revision})
 		if err == nil {
 			return nil
 		}
@@ -47,7 +52,7 @@ func (v *visit) editStack() error {
 	if submitting && e.Conflict != nil {
 		e.Focus = "conflict"
 	}
-	e.Scripts = command.Update(stack.Name, inputsIn(e.Form.Masked()))
+	e.Scripts = command.Update(stack.Name, patchBetween(stack.Inputs, typed, inputsIn(e.Form.Masked())))
 	return v.showEditor(e, rehearsal, err, submitting)
 }
 
@@ -71,7 +76,39 @@ func (v *visit) editorOf(stack stacks.Stack) (editor, map[string]any, error) {
 		return e, stack.Inputs, err
 	}
 	e.FromRun = &run
-	return e, run.Inputs, nil
+	// Of a run that did not get through, only its own changes are taken, so that they undo nobody's later ones.
+	runs, err := v.Runs.List(v.ctx, v.by, stack.Name, everything)
+	for _, earlier := range runs.Items {
+		if run.Status != "succeeded" && earlier.Kind == "up" && earlier.Status == "succeeded" && earlier.FinishedAt.Before(*cmp.Or(run.StartedAt, &run.CreatedAt)) {
+			merged, _ := merge(earlier.Inputs, run.Inputs, stack.Inputs).(map[string]any)
+			return e, merged, err
+		}
+	}
+	return e, run.Inputs, err
+}
+
+// patchBetween returns the merge patch that leads from one set of inputs to another. It takes the values from
+// shown, which is `to` itself or `to` with its secrets masked.
+func patchBetween(from, to, shown map[string]any) map[string]any {
+	patch := map[string]any{}
+	for key := range from {
+		if to[key] == nil {
+			patch[key] = nil
+		}
+	}
+	for key, value := range to {
+		oldFields, _ := from[key].(map[string]any)
+		newFields, _ := value.(map[string]any)
+		shownFields, _ := shown[key].(map[string]any)
+		switch {
+		case words.JSON(from[key], "") == words.JSON(value, ""):
+		case oldFields == nil || newFields == nil || oldFields["$from"] != nil || newFields["$from"] != nil:
+			patch[key] = shown[key]
+		default:
+			patch[key] = patchBetween(oldFields, newFields, shownFields)
+		}
+	}
+	return patch
 }
 
 // noticeConflict compares the stack with what the form was opened on. If the person asks, it merges the two.
@@ -87,7 +124,16 @@ func (v *visit) noticeConflict(e *editor) error {
 	if len(changes) == 0 {
 		return nil
 	}
-	if v.r.PostFormValue("do") == doMerge && len(e.Form.Invalid()) == 0 {
+	merging := v.r.PostFormValue("do") == doMerge
+	for row := range e.Form.All {
+		for field := range row.All {
+			// A merge renumbers rows, and the browser keeps a typed secret by its row's number.
+			if merging && row.Row != "" && field.Secret && field.Text != "" && field.Errors == nil {
+				field.Errors = []string{"clear this, add their changes, and then type it again"}
+			}
+		}
+	}
+	if merging && len(e.Form.Invalid()) == 0 {
 		e.Form = form.Fill(e.Form.Spec, map[string]any{"inputs": merge(base, map[string]any(inputsIn(e.Form.Masked())), e.Stack.Inputs)})
 		return nil
 	}

@@ -83,7 +83,9 @@ func (v *visit) showEditor(e editor, rehearsal stacks.Rehearsal, problem error, 
 // offerOutputs lists the other stacks' outputs. Until a field is linked, it only finds out whether there are any.
 func (v *visit) offerOutputs(e editor) error {
 	paging := stacks.Paging{Limit: 2}
-	if slices.ContainsFunc(slices.Collect(e.Form.All), func(field *form.Field) bool { return field.Linked }) {
+	// Each linked field has a list of its own, so past a few, their outputs are typed.
+	const mostPickers = 20
+	if linked := len(slices.DeleteFunc(slices.Collect(e.Form.All), func(field *form.Field) bool { return !field.Linked })); linked > 0 && linked <= mostPickers {
 		paging = everything
 	}
 	others, err := v.Stacks.List(v.ctx, v.by, stacks.StackFilter{Paging: paging})

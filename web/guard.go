@@ -51,6 +51,9 @@ func (a *app) guard(next http.Handler) http.Handler {
 			}
 			a.log.Log(r.Context(), level, "request", "request_id", id, "method", r.Method, "path", r.URL.Path, "status", recorder.Status(), "duration", time.Since(started))
 		}()
+		if r.Method != http.MethodPost {
+			r.Body = http.NoBody // or reading a form value would spool a multipart body of any size
+		}
 		if a.sameOrigin.Check(r) != nil {
 			a.newVisit(recorder, r).fail(refusal(stacks.CodeForbidden,
 				"this request came from another site, so nothing was done; if a proxy is in front of the service, set --public-url to the address in your browser"))

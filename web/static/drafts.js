@@ -1,6 +1,6 @@
 // Keeps what has been typed in a stack's form, without its secrets, for as long as the tab is open.
 
-const key = () => "draft:" + location.pathname + location.search;
+const key = () => "draft:" + document.body.dataset.user + location.pathname + location.search;
 
 /** @param {(storage: Storage) => void} use */
 function withStorage(use) {

@@ -31,16 +31,16 @@ func Create(request stacks.NewStack) Scripts {
 		line = append(line, "--auto-update")
 	}
 	return Scripts{
-		CLI:  strings.Join(line, " ") + " -f - " + document(inputsOf(request.Inputs)) + "\nstackyard up " + quote(request.Name) + " --review",
-		Curl: post("/stacks", document(request)) + "\n" + post(runsOf(request.Name), document(stacks.NewRun{Kind: "up", Review: true})),
+		CLI:  strings.Join(line, " ") + " -f - " + andThen(document(inputsOf(request.Inputs))) + "\nstackyard up " + quote(request.Name) + " --review",
+		Curl: post("/stacks", andThen(document(request))) + "\n" + post(runsOf(request.Name), document(stacks.NewRun{Kind: "up", Review: true})),
 	}
 }
 
-// Update plans a deploy with other inputs.
+// Update plans a deploy with a merge patch on the inputs.
 func Update(stack string, inputs stacks.Values) Scripts {
 	return Scripts{
-		CLI:  "stackyard up " + quote(stack) + " --replace --review -f - " + document(inputsOf(inputs)),
-		Curl: post(runsOf(stack), document(stacks.NewRun{Kind: "up", Inputs: inputs, ReplaceInputs: true, Review: true})),
+		CLI:  "stackyard up " + quote(stack) + " --review -f - " + document(inputsOf(inputs)),
+		Curl: post(runsOf(stack), document(stacks.NewRun{Kind: "up", Inputs: inputs, Review: true})),
 	}
 }
 
@@ -59,7 +59,7 @@ func inputsOf(inputs stacks.Values) stacks.Values {
 func runsOf(stack string) string { return "/stacks/" + stack + "/runs" }
 
 func post(path, document string) string {
-	return `curl "$STACKYARD_URL"` + quote("/api/v1"+path) + " \\\n  -H \"Authorization: Bearer $STACKYARD_TOKEN\" --data-binary @- " + document
+	return `curl --fail-with-body "$STACKYARD_URL"` + quote("/api/v1"+path) + " \\\n  -H \"Authorization: Bearer $STACKYARD_TOKEN\" --data-binary @- " + document
 }
 
 // document is a here-document that the shell leaves alone. No line of indented JSON can be its end mark.
@@ -74,6 +74,9 @@ func document[T any](value T) string {
 	}
 	return "<<'JSON'\n" + text.String() + "\nJSON"
 }
+
+// andThen makes the command after a here-document wait for the success of the one that reads it.
+func andThen(document string) string { return strings.Replace(document, "\n", " &&\n", 1) }
 
 // hidden is true of the characters that would make a command look like another, or that a terminal acts on.
 func hidden(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }

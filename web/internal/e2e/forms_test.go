@@ -36,7 +36,7 @@ func TestEveryExampleSurvivesItsForm(t *testing.T) {
 			api[object](n, "DELETE /stacks/"+name, nil)
 
 			// The command shows what the form sends, before the service fills in any default.
-			_, document, _ := strings.Cut(admin.submit(opened, url.Values{"do": {"check"}}).script("as-cli"), "<<'JSON'")
+			_, document, _ := strings.Cut(admin.submit(opened, url.Values{"do": {"check"}}).script("as-cli"), "<<'JSON' &&")
 			var sent object
 			must(t, json.NewDecoder(strings.NewReader(document)).Decode(&sent))
 			if program.Name == "secret" {

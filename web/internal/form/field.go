@@ -11,7 +11,11 @@ import (
 	"stackyard/web/internal/words"
 )
 
-const referenceKey = "$from"
+const (
+	referenceKey = "$from"
+	// maxPostedRows bounds a list whose own limit is lower. It leaves room for the service to refuse one that is too long.
+	maxPostedRows = 1000
+)
 
 // Field is the state of one value in a form. Its control is named ID, and its hidden companions ID~something.
 type Field struct {
@@ -158,7 +162,7 @@ func (f *Field) read(posted url.Values) {
 	case List, Map:
 		seen := map[int]bool{}
 		for _, row := range posted[f.ID+"~row"] {
-			if number, err := strconv.Atoi(row); err == nil && !seen[number] {
+			if number, err := strconv.Atoi(row); err == nil && !seen[number] && len(seen) < max(f.Limit, maxPostedRows) {
 				seen[number] = true
 				f.add(f.Element, strconv.Itoa(number)).read(posted)
 			}
