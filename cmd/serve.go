@@ -67,6 +67,7 @@ func serve(ctx context.Context, settings config.Settings, catalog []*programs.Pr
 		return fmt.Errorf("cannot listen; choose another address with --listen: %w", err)
 	}
 	defer listener.Close()
+	settings.Listen = listener.Addr().String() // for links, if the system chose the port
 	service, err := stacks.Open(ctx, settings, log, catalog...)
 	if err != nil {
 		return err
