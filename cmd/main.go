@@ -55,7 +55,8 @@ func run(catalog []*programs.Program) int {
 		Use:   "stackyard",
 		Short: "Self-service for Pulumi programs on Google Cloud",
 		Long: "Self-service for Pulumi programs on Google Cloud.\n\n" +
-			"`serve` runs the service. The other commands call it, at STACKYARD_URL with STACKYARD_TOKEN.",
+			"`serve` runs the service, and `doctor`, `backup`, `restore`, `move` and `rotate-key` work on its files and database.\n" +
+			"The other commands call it, at STACKYARD_URL with STACKYARD_TOKEN.",
 		SilenceErrors: true, SilenceUsage: true,
 		// Until a command starts, any error is about how it was typed.
 		PersistentPreRun: func(*cobra.Command, []string) { app.started = true },
@@ -63,6 +64,7 @@ func run(catalog []*programs.Program) int {
 	root.PersistentFlags().BoolVar(&app.json, "json", false, "print JSON, for scripts")
 	root.SetFlagErrorFunc(suggestFlag)
 	root.AddCommand(serveCommand(catalog), app.versionCommand())
+	root.AddCommand(app.upkeepCommands()...)
 	root.AddCommand(app.catalogCommands()...)
 	root.AddCommand(app.stackCommands()...)
 	root.AddCommand(app.runCommands()...)

@@ -12,14 +12,24 @@ import (
 	"stackyard/config"
 )
 
+// What a data directory holds.
 const (
+	databaseFile   = "stackyard.db"
+	stateDir       = "state"
 	secretKeyFile  = "secret-key"
 	adminTokenFile = "admin-token"
+	nodeIDFile     = "node-id"
+	// nextKeyFile holds the new key while a rotation is under way, and previousKeyFile the old one afterwards.
+	nextKeyFile     = "secret-key.next"
+	previousKeyFile = "secret-key.previous"
+	// movedFile keeps a database that has been moved from being served as well.
+	movedFile = "moved"
 )
 
 // dataDir is the directory that one process has to itself.
 type dataDir struct {
 	root string
+	// lock is nil for a command that only looks, beside the service.
 	lock *os.File
 	// node names whichever process has this directory, across restarts.
 	node string
@@ -41,6 +51,9 @@ func openDataDir(root string) (*dataDir, error) {
 }
 
 func (d *dataDir) close() {
+	if d.lock == nil {
+		return
+	}
 	// A child between its fork and its exec shares the lock, so closing alone may not free it at once.
 	_ = syscall.Flock(int(d.lock.Fd()), syscall.LOCK_UN)
 	d.lock.Close()
@@ -48,8 +61,13 @@ func (d *dataDir) close() {
 
 func (d *dataDir) path(name string) string { return filepath.Join(d.root, name) }
 
+func (d *dataDir) has(name string) bool {
+	_, err := os.Lstat(d.path(name))
+	return err == nil
+}
+
 func (d *dataDir) identify() error {
-	node, keep, err := d.secret("node-id", "")
+	node, keep, err := d.secret(nodeIDFile, "")
 	if err == nil && keep != nil {
 		err = keep()
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"stackyard/config/typed"
+	"stackyard/stacks/internal/backend"
 	"stackyard/stacks/internal/model"
 )
 
@@ -91,7 +92,7 @@ func (c *core) stackInBackend(ctx context.Context, by Actor, doing act, name str
 	return stack, err
 }
 
-// clearOwnLocks removes the locks that these dead processes of ours took, and no others.
+// clearOwnLocks removes the locks that these dead processes of ours took, or began to write, and no others.
 // It returns the processes whose locks may remain, to be tried again before the next run.
 func (c *core) clearOwnLocks(stack *model.Stack, dead []model.Process) []model.Process {
 	if len(dead) == 0 || stack.Placement.Backend != c.backendName() {
@@ -101,7 +102,7 @@ func (c *core) clearOwnLocks(stack *model.Stack, dead []model.Process) []model.P
 	defer cancel()
 	locks, err := c.backend.Locks(ctx, refOf(stack))
 	for _, lock := range locks {
-		if err == nil && slices.ContainsFunc(dead, lock.HeldBy) {
+		if err == nil && (backend.Partial(lock) || slices.ContainsFunc(dead, lock.HeldBy)) {
 			c.log.Info("removing a stale lock of our own", "stack", stack.Name, "pid", lock.PID)
 			err = c.backend.Unlock(ctx, refOf(stack), lock)
 		}

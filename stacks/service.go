@@ -13,6 +13,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/riverqueue/river"
 
@@ -95,10 +96,13 @@ func (c *core) open(ctx context.Context, catalog []*programs.Program) (err error
 	if c.data, err = openDataDir(c.settings.DataDir); err != nil {
 		return err
 	}
+	if err := c.checkNotMoved(); err != nil {
+		return err
+	}
 	if err := c.openStore(ctx); err != nil {
 		return err
 	}
-	if c.backend, err = backend.Open(ctx, c.backendURL()); err != nil {
+	if err := c.openBackend(ctx); err != nil {
 		return err
 	}
 	const graceInLeases = 4
@@ -115,9 +119,13 @@ func (c *core) open(ctx context.Context, catalog []*programs.Program) (err error
 	if c.node = c.data.node; c.settings.DatabaseURL != "" {
 		c.node = hashToken(c.data.node + c.host + c.data.root) // a copy of the directory is another node
 	}
+	if err := c.join(ctx); err != nil {
+		return err
+	}
 	if err := c.installAdminToken(ctx); err != nil {
 		return err
 	}
+	c.keepReserve()
 	c.warn()
 	if err := c.startQueue(); err != nil {
 		return err
@@ -156,25 +164,44 @@ func (c *core) openStore(ctx context.Context) error {
 	if c.key, err = seal.NewKey(secret); err != nil {
 		return err
 	}
-	c.store, err = store.Open(ctx, store.Options{URL: c.settings.DatabaseURL, File: c.data.path("stackyard.db"), Key: c.key, BeforeFirstUse: keep})
-	if errors.Is(err, store.ErrWrongKey) {
-		return fmt.Errorf("%w; set STACKYARD_SECRET_KEY to that key, or unset it and put the original %s back. Nothing was changed",
-			err, c.data.path(secretKeyFile))
+	options := c.storeOptions()
+	options.BeforeFirstUse, options.BeforeWrite = keep, c.data.spendReserveIfFull
+	options.IdleLimit = max(c.settings.Lease, 10*time.Second)
+	c.data.spendReserveIfFull()
+	c.store, err = store.Open(ctx, options)
+	return c.explainKey(err)
+}
+
+func (c *core) storeOptions() store.Options {
+	return store.Options{URL: c.settings.DatabaseURL, File: c.data.path(databaseFile), Key: c.key}
+}
+
+// explainKey adds the remedy to store.ErrWrongKey.
+func (c *core) explainKey(err error) error {
+	switch {
+	case !errors.Is(err, store.ErrWrongKey):
+		return err
+	case c.data.has(nextKeyFile):
+		return fmt.Errorf("%w; a rotation was cut short, so run `stackyard rotate-key` again to finish it", err)
 	}
-	return err
+	return fmt.Errorf("%w; set STACKYARD_SECRET_KEY to that key, or unset it and put the original %s back. Nothing was changed",
+		err, c.data.path(secretKeyFile))
 }
 
 func (c *core) backendURL() string { return cmp.Or(c.settings.BackendURL, c.localBackendURL()) }
 
 // localBackendURL is escaped, since the CLI takes a URL that it cannot parse for Pulumi Cloud's.
 func (c *core) localBackendURL() string {
-	return (&url.URL{Scheme: "file", Path: c.data.path("state")}).String()
+	return (&url.URL{Scheme: "file", Path: c.data.path(stateDir)}).String()
 }
+
+// localBackend names the backend in the data directory.
+const localBackend = "local"
 
 // backendName is what stacks record of their backend. It survives a move of the data directory and a new password.
 func (c *core) backendName() string {
 	if c.backendURL() == c.localBackendURL() {
-		return "local"
+		return localBackend
 	}
 	u, err := url.Parse(c.backendURL())
 	if err != nil || u.Scheme == "file" {
@@ -189,7 +216,7 @@ func (c *core) backendName() string {
 }
 
 func (c *core) warn() {
-	if slices.ContainsFunc(c.settings.Targets, func(t config.Target) bool { return t.Mode == config.ModeGCP }) && c.backendName() == "local" {
+	if slices.ContainsFunc(c.settings.Targets, func(t config.Target) bool { return t.Mode == config.ModeGCP }) && c.backendName() == localBackend {
 		c.log.Warn("the state of real cloud resources is kept only in the data directory; back it up, or set --backend-url", "data_dir", c.settings.DataDir)
 	}
 	database, databaseErr := url.Parse(c.settings.DatabaseURL)
@@ -204,7 +231,9 @@ func (s *Service) Ready(ctx context.Context) error {
 	if s.core.draining.Load() {
 		return errors.New("the service is shutting down")
 	}
-	if err := s.core.store.Ping(ctx); err != nil {
+	if err := s.core.store.Ping(ctx); errors.Is(err, store.ErrWrongKey) {
+		return errors.New("the secret key has been rotated; restart this node with the new one")
+	} else if err != nil {
 		s.core.log.Error("the database does not answer", "error", err)
 		return errors.New("the database does not answer")
 	}

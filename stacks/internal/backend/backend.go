@@ -1,5 +1,5 @@
 // Package backend reads a stock Pulumi state backend without starting Pulumi, and removes files from it.
-// It never writes state. Pulumi has no command that removes one lock and leaves the others.
+// It writes state only as a copy of another backend's. Pulumi has no command that removes one lock and leaves the others.
 package backend
 
 import (
@@ -22,6 +22,8 @@ type objects interface {
 	list(ctx context.Context, dir string) ([]string, error)
 	// read returns fs.ErrNotExist for a missing key.
 	read(ctx context.Context, key string) ([]byte, error)
+	// write leaves the old content or the new, whatever happens.
+	write(ctx context.Context, key string, content []byte) error
 	// remove succeeds for a missing key.
 	remove(ctx context.Context, key string) error
 	close()
@@ -78,6 +80,10 @@ func (l Lock) HeldBy(p model.Process) bool {
 	const clockSlack = time.Minute
 	return l.Host == p.Host && l.PID == p.PID && l.At.After(p.From.Add(-clockSlack)) && l.At.Before(p.Until.Add(clockSlack))
 }
+
+// Partial says whether a lock's file was never finished, as a full disk or a kill leaves it. Such a file stops
+// every later Pulumi, and protects nothing: a writer that is still alive fails when it finds the file gone.
+func Partial(lock Lock) bool { return strings.HasSuffix(lock.ID, partialSuffix) }
 
 // Locks lists a stack's locks. One that cannot be parsed has only its ID.
 func (b *Backend) Locks(ctx context.Context, ref Ref) ([]Lock, error) {

@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -63,6 +64,11 @@ func (b *bucket) read(ctx context.Context, key string) ([]byte, error) {
 	}
 	defer response.Body.Close()
 	return io.ReadAll(response.Body)
+}
+
+func (b *bucket) write(ctx context.Context, key string, content []byte) error {
+	_, err := b.api.Insert(b.name, &storage.Object{Name: path.Join(b.prefix, key)}).Media(bytes.NewReader(content)).Context(ctx).Do()
+	return err
 }
 
 func (b *bucket) remove(ctx context.Context, key string) error {

@@ -13,7 +13,7 @@ import (
 	"testing"
 )
 
-// The file and postgres backends are tested with the real CLI in e2e. This is a stand-in for Cloud Storage's JSON API.
+// Every backend is tested with the real CLI in e2e. This is a stand-in for Cloud Storage's JSON API.
 func TestBucket(t *testing.T) {
 	files := map[string]string{
 		"team/.pulumi/locks/organization/p/s/one.json":   `{"pid": 7, "username": "u", "hostname": "h"}`,

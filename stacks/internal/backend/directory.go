@@ -11,6 +11,9 @@ import (
 // attributesSuffix ends the file that Pulumi's file backend keeps beside each object.
 const attributesSuffix = ".attrs"
 
+// partialSuffix ends a file that is still being written.
+const partialSuffix = ".tmp"
+
 type directory string
 
 func openDirectory(dir string) (objects, error) { return directory(dir), os.MkdirAll(dir, 0o700) }
@@ -28,6 +31,23 @@ func (d directory) list(_ context.Context, dir string) ([]string, error) {
 
 func (d directory) read(_ context.Context, key string) ([]byte, error) {
 	return os.ReadFile(filepath.Join(string(d), key))
+}
+
+func (d directory) write(_ context.Context, key string, content []byte) error {
+	name := filepath.Join(string(d), key)
+	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(filepath.Dir(name), filepath.Base(name)+".*"+partialSuffix)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	_, err = file.Write(content)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), name)
 }
 
 func (d directory) remove(_ context.Context, key string) error {

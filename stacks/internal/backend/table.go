@@ -10,8 +10,10 @@ import (
 	"path"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
@@ -47,27 +49,43 @@ func openTable(ctx context.Context, u *url.URL) (objects, error) {
 }
 
 func (t *table) list(ctx context.Context, dir string) ([]string, error) {
-	full := path.Join(t.prefix, dir)
 	// '0' is the byte after '/', so the range is everything below the directory.
-	rows, _ := t.pool.Query(ctx, `SELECT $1::text || substr(key, length($2) + 1) FROM `+t.name+
-		` WHERE key ~>=~ ($2 || '/') AND key ~<~ ($2 || '0')`, dir, full) // CollectRows returns the error
-	return pgx.CollectRows(rows, pgx.RowTo[string])
+	return t.query(ctx, `SELECT $1::text || substr(key, length($2) + 1) FROM `+t.name+
+		` WHERE key ~>=~ ($2 || '/') AND key ~<~ ($2 || '0')`, dir, path.Join(t.prefix, dir))
 }
 
 func (t *table) read(ctx context.Context, key string) ([]byte, error) {
-	var encoded string
-	err := t.pool.QueryRow(ctx, `SELECT data->>'data' FROM `+t.name+` WHERE key = $1`, path.Join(t.prefix, key)).Scan(&encoded)
-	if errors.Is(err, pgx.ErrNoRows) {
-		return nil, fs.ErrNotExist
-	} else if err != nil {
-		return nil, err
+	found, err := t.query(ctx, `SELECT data->>'data' FROM `+t.name+` WHERE key = $1`, path.Join(t.prefix, key))
+	if len(found) == 0 {
+		return nil, cmp.Or(err, fs.ErrNotExist)
 	}
-	return base64.StdEncoding.DecodeString(encoded)
+	return base64.StdEncoding.DecodeString(found[0])
+}
+
+func (t *table) write(ctx context.Context, key string, content []byte) error {
+	_, err := t.query(ctx, `INSERT INTO `+t.name+` (key, data) VALUES ($1, json_build_object('data', $2::text))
+		ON CONFLICT (key) DO UPDATE SET data = excluded.data, updated_at = now()`, path.Join(t.prefix, key), base64.StdEncoding.EncodeToString(content))
+	return err
 }
 
 func (t *table) remove(ctx context.Context, key string) error {
-	_, err := t.pool.Exec(ctx, `DELETE FROM `+t.name+` WHERE key = $1`, path.Join(t.prefix, key))
+	_, err := t.query(ctx, `DELETE FROM `+t.name+` WHERE key = $1`, path.Join(t.prefix, key))
 	return err
+}
+
+// query rides out a restart of the server, since the restart that ends a run is also when the run's
+// lock must be removed and its state read. Every statement here is safe to repeat.
+func (t *table) query(ctx context.Context, statement string, args ...any) ([]string, error) {
+	const patience, pause = 20 * time.Second, 200 * time.Millisecond
+	for giveUp := time.Now().Add(patience); ; time.Sleep(pause) {
+		rows, _ := t.pool.Query(ctx, statement, args...) // CollectRows returns the error
+		found, err := pgx.CollectRows(rows, pgx.RowTo[string])
+		refusal, answered := errors.AsType[*pgconn.PgError](err)
+		const stoppingOrStarting = "57P"
+		if err == nil || answered && !strings.HasPrefix(refusal.Code, stoppingOrStarting) || ctx.Err() != nil || time.Now().After(giveUp) {
+			return found, err
+		}
+	}
 }
 
 func (t *table) close() { t.pool.Close() }

@@ -34,6 +34,8 @@ type node struct {
 	process *exec.Cmd
 	exited  chan struct{}
 	output  lockedBuffer
+	// launchedAt is where in output the latest process begins.
+	launchedAt int
 }
 
 type lockedBuffer struct {
@@ -120,7 +122,13 @@ var (
 
 func (n *node) start() *node {
 	n.t.Helper()
-	before := len(n.output.String())
+	return n.launch().awaitServing()
+}
+
+// launch starts the process and does not wait for it.
+func (n *node) launch() *node {
+	n.t.Helper()
+	n.launchedAt = len(n.output.String())
 	process, exited := n.serveCommand(), make(chan struct{})
 	process.Stdout, process.Stderr = &n.output, &n.output
 	process.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -130,8 +138,13 @@ func (n *node) start() *node {
 		_ = process.Wait()
 		close(exited)
 	}()
+	return n
+}
+
+func (n *node) awaitServing() *node {
+	n.t.Helper()
 	eventually(n.t, "the service to start", func() bool {
-		found := servingLine.FindStringSubmatch(n.output.String()[before:])
+		found := servingLine.FindStringSubmatch(n.output.String()[n.launchedAt:])
 		if found != nil {
 			n.url = found[1]
 		} else if n.hasExited() {

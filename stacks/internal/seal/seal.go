@@ -64,6 +64,24 @@ func (k *Key) Open(owner, sealed string, into any) error {
 	return json.Unmarshal(data, into)
 }
 
+// Sealed says whether the text is a ciphertext of this key.
+func (k *Key) Sealed(text string) bool { return strings.HasPrefix(text, "v1:"+k.id+":") }
+
+// Reseal encrypts with next what this key has sealed.
+func (k *Key) Reseal(owner, sealed string, next *Key) (string, error) {
+	var value json.RawMessage
+	if err := k.Open(owner, sealed, &value); err != nil {
+		return "", err
+	}
+	return next.Seal(owner, value)
+}
+
+// Bequeath seals this key's hashing key for next. Stored hashes cannot be made again, so that key outlives a rotation.
+func (k *Key) Bequeath(owner string, next *Key) (string, error) { return next.Seal(owner, k.hashKey) }
+
+// Inherit makes Hash use the key from Bequeath. Call it before the Key is shared.
+func (k *Key) Inherit(owner, bequest string) error { return k.Open(owner, bequest, &k.hashKey) }
+
 // Hash returns a keyed hash of JSON values, which reveals nothing about a secret among them.
 func (k *Key) Hash(values ...any) (string, error) {
 	mac := hmac.New(sha256.New, k.hashKey)

@@ -14,6 +14,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
@@ -32,12 +33,22 @@ var migrations embed.FS
 // ErrWrongKey means that the database was encrypted with another secret key.
 var ErrWrongKey = errors.New("the secret key is not the one that this database was encrypted with")
 
+// ErrNoDatabase means that no service has used this database yet.
+var ErrNoDatabase = errors.New("there is no Stackyard database")
+
+// The rows of meta that bind a database to its key.
+const (
+	keyIDName   = "key_id"
+	hashKeyName = "hash_key"
+)
+
 // Store is an open database. Its own queries only read; Write makes changes.
 type Store struct {
 	Queries
 	writer, reader *sql.DB
 	listener       *pgxpool.Pool
 	driver         riverdriver.Driver[*sql.Tx]
+	beforeWrite    func()
 }
 
 // Options say which database to open.
@@ -47,20 +58,49 @@ type Options struct {
 	Key       *seal.Key
 	// BeforeFirstUse is called before an empty database is bound to Key. It may be nil.
 	BeforeFirstUse func() error
+	// BeforeWrite is called before every transaction on SQLite. It may be nil.
+	BeforeWrite func()
+	// IdleLimit, if set, has PostgreSQL end a transaction that does nothing for so long. Otherwise a node that
+	// freezes, or drops off the network, keeps its stacks' rows from every other node.
+	IdleLimit time.Duration
 }
 
 // Open connects and migrates. With a wrong key, or a database from a later release, it changes nothing.
 func Open(ctx context.Context, options Options) (*Store, error) {
+	return connect(ctx, options, func(s *Store) error { return s.prepare(ctx, options.BeforeFirstUse) })
+}
+
+// OpenAsIs connects to a database that a service may be using, and neither makes nor migrates it.
+// Key may be nil, and then nothing sealed can be read.
+func OpenAsIs(ctx context.Context, options Options) (*Store, error) {
+	if options.URL == "" {
+		if _, err := os.Stat(options.File); errors.Is(err, fs.ErrNotExist) {
+			return nil, ErrNoDatabase
+		}
+	}
+	return connect(ctx, options, func(s *Store) error {
+		version, _, err := s.Versions(ctx)
+		if err == nil && version == 0 {
+			return ErrNoDatabase
+		}
+		if err == nil && s.key != nil {
+			_, err = s.checkKey(ctx)
+		}
+		return err
+	})
+}
+
+func connect(ctx context.Context, options Options, prepare func(*Store) error) (*Store, error) {
 	s := &Store{Queries: Queries{key: options.Key, postgres: options.URL != ""}}
 	var err error
 	if s.postgres {
-		err = s.connectPostgres(ctx, options.URL)
+		err = s.connectPostgres(ctx, options.URL, options.IdleLimit)
 	} else {
-		err = s.connectSQLite(options.File)
+		s.beforeWrite, err = options.BeforeWrite, s.connectSQLite(options.File)
 	}
 	if err == nil {
 		s.db = s.reader
-		err = s.prepare(ctx, options.BeforeFirstUse)
+		err = prepare(s)
 	}
 	if err != nil {
 		s.Close()
@@ -90,7 +130,7 @@ func (s *Store) connectSQLite(path string) error {
 	return nil
 }
 
-func (s *Store) connectPostgres(ctx context.Context, address string) error {
+func (s *Store) connectPostgres(ctx context.Context, address string, idleLimit time.Duration) error {
 	const connections = 16
 	config, err := pgxpool.ParseConfig(address)
 	if err != nil {
@@ -99,7 +139,10 @@ func (s *Store) connectPostgres(ctx context.Context, address string) error {
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = 10 * time.Second
 	}
-	s.writer = stdlib.OpenDB(*config.ConnConfig)
+	s.writer = stdlib.OpenDB(*config.ConnConfig, stdlib.OptionAfterConnect(func(ctx context.Context, connection *pgx.Conn) error {
+		_, err := connection.Exec(ctx, fmt.Sprint(`SET idle_in_transaction_session_timeout = `, idleLimit.Milliseconds()))
+		return err
+	}))
 	s.writer.SetMaxOpenConns(connections)
 	s.writer.SetMaxIdleConns(connections)
 	s.reader = s.writer
@@ -113,39 +156,82 @@ func (s *Store) connectPostgres(ctx context.Context, address string) error {
 	return nil
 }
 
-func (s *Store) prepare(ctx context.Context, beforeFirstUse func() error) error {
+func newMigrator(db *sql.DB, postgres bool) (*goose.Provider, error) {
 	dialect := goose.DialectSQLite3
-	if s.postgres {
+	if postgres {
 		dialect = goose.DialectPostgres
+	}
+	files, err := fs.Sub(migrations, "migrations")
+	if err != nil {
+		return nil, err
+	}
+	return goose.NewProvider(dialect, db, files, goose.WithDisableGlobalRegistry(true))
+}
+
+// Versions returns the schema's version, 0 for an empty database, and the latest that this release knows.
+// A database from a later release is an error.
+func (s *Store) Versions(ctx context.Context) (version, known int64, err error) {
+	provider, err := newMigrator(s.writer, s.postgres)
+	if err != nil {
+		return 0, 0, err
+	}
+	sources := provider.ListSources()
+	known = sources[len(sources)-1].Version
+	// The provider's own question would make its table.
+	hasVersions := `SELECT count(*) > 0 FROM sqlite_master WHERE name = 'goose_db_version'`
+	if s.postgres {
+		hasVersions = `SELECT to_regclass('goose_db_version') IS NOT NULL`
+	}
+	used, err := one(ctx, s.Queries, scanValue[bool], hasVersions)
+	if used {
+		version, err = one(ctx, s.Queries, scanValue[int64], `SELECT coalesce(max(version_id), 0) FROM goose_db_version`)
+	}
+	if err != nil {
+		return 0, known, fmt.Errorf("cannot read the database: %w", err)
+	}
+	if version > known {
+		err = fmt.Errorf("the database is at version %d and this release knows only up to %d; run the newer Stackyard that wrote it, or restore a backup", version, known)
+	}
+	return version, known, err
+}
+
+// checkKey refuses another key than the database's, and gives the key what it inherits from those before it.
+func (s *Store) checkKey(ctx context.Context) (bound bool, err error) {
+	keyID, err := s.meta(ctx, keyIDName)
+	if keyID == "" {
+		return false, err
+	}
+	if keyID != s.key.ID() {
+		return true, ErrWrongKey
+	}
+	bequest, err := s.meta(ctx, hashKeyName)
+	if bequest != "" {
+		err = s.key.Inherit(hashKeyName, bequest)
+	}
+	return true, err
+}
+
+func (s *Store) prepare(ctx context.Context, beforeFirstUse func() error) error {
+	if s.postgres {
 		unlock, err := s.lockMigrations(ctx)
 		if err != nil {
 			return err
 		}
 		defer unlock()
 	}
-	files, err := fs.Sub(migrations, "migrations")
+	version, _, err := s.Versions(ctx)
 	if err != nil {
 		return err
 	}
-	provider, err := goose.NewProvider(dialect, s.writer, files, goose.WithDisableGlobalRegistry(true))
-	if err != nil {
-		return err
-	}
-	version, known, err := provider.GetVersions(ctx)
-	if err != nil {
-		return fmt.Errorf("cannot read the database: %w", err)
-	}
-	if version > known {
-		return fmt.Errorf("the database is at version %d and this release knows only up to %d; run the newer Stackyard that wrote it, or restore a backup", version, known)
-	}
-	var keyID string
+	var bound bool
 	if version > 0 {
-		if keyID, err = s.meta(ctx, "key_id"); err != nil {
+		if bound, err = s.checkKey(ctx); err != nil {
 			return err
 		}
 	}
-	if keyID != "" && keyID != s.key.ID() {
-		return ErrWrongKey
+	provider, err := newMigrator(s.writer, s.postgres)
+	if err != nil {
+		return err
 	}
 	if _, err := provider.Up(ctx); err != nil {
 		return fmt.Errorf("migrating the database: %w", err)
@@ -157,7 +243,7 @@ func (s *Store) prepare(ctx context.Context, beforeFirstUse func() error) error 
 	if err != nil {
 		return fmt.Errorf("migrating the queue: %w", err)
 	}
-	if keyID != "" {
+	if bound {
 		return nil
 	}
 	if beforeFirstUse != nil {
@@ -165,17 +251,18 @@ func (s *Store) prepare(ctx context.Context, beforeFirstUse func() error) error 
 			return err
 		}
 	}
-	return s.Write(ctx, func(tx *Tx) error { return tx.setMeta(ctx, "key_id", s.key.ID()) })
+	return s.Write(ctx, func(tx *Tx) error { return tx.setMeta(ctx, keyIDName, s.key.ID()) })
 }
 
-// lockMigrations keeps nodes that start together from migrating at once.
+// lockMigrations keeps nodes that start together from migrating at once. Its transaction is idle meanwhile.
 func (s *Store) lockMigrations(ctx context.Context) (unlock func(), err error) {
 	tx, err := s.writer.BeginTx(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
 	unlock = func() { _ = tx.Rollback() }
-	if _, err := tx.ExecContext(ctx, `SELECT pg_advisory_xact_lock(hashtext('stackyard migrations'))`); err != nil {
+	if _, err := tx.ExecContext(ctx, `SET LOCAL idle_in_transaction_session_timeout = 0;
+		SELECT pg_advisory_xact_lock(hashtext('stackyard migrations'))`); err != nil {
 		unlock()
 		return nil, err
 	}
@@ -185,9 +272,12 @@ func (s *Store) lockMigrations(ctx context.Context) (unlock func(), err error) {
 // QueueDriver is River's driver for this database.
 func (s *Store) QueueDriver() riverdriver.Driver[*sql.Tx] { return s.driver }
 
-// Ping says whether the database answers.
-func (s *Store) Ping(ctx context.Context) error {
-	_, err := s.meta(ctx, "key_id")
+// Ping says whether the database answers. It returns ErrWrongKey once the key has been rotated.
+func (q Queries) Ping(ctx context.Context) error {
+	keyID, err := q.meta(ctx, keyIDName)
+	if err == nil && keyID != q.key.ID() {
+		return ErrWrongKey
+	}
 	return err
 }
 

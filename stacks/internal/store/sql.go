@@ -35,6 +35,9 @@ type Tx struct {
 
 // Write runs change in a transaction, which commits if change returns nil.
 func (s *Store) Write(ctx context.Context, change func(tx *Tx) error) error {
+	if s.beforeWrite != nil {
+		s.beforeWrite()
+	}
 	raw, err := s.writer.BeginTx(ctx, nil)
 	if err != nil {
 		return err

@@ -17,12 +17,19 @@ import (
 func Need(t testing.TB, variable string) string {
 	t.Helper()
 	value := os.Getenv(variable)
-	if value == "" && os.Getenv("STACKYARD_TEST_NO_SKIP") != "" {
-		t.Fatalf("%s is not set", variable)
-	} else if value == "" {
-		t.Skipf("%s is not set", variable)
+	if value == "" {
+		Lack(t, variable+" is not set")
 	}
 	return value
+}
+
+// Lack skips a test that lacks a server or a tool, or fails it if STACKYARD_TEST_NO_SKIP is set.
+func Lack(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("STACKYARD_TEST_NO_SKIP") != "" {
+		t.Fatal(what)
+	}
+	t.Skip(what)
 }
 
 // Postgres returns the URL of a new, empty database that is dropped after the test.

@@ -1,0 +1,131 @@
+package cmd
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"stackyard/config"
+	"stackyard/stacks"
+)
+
+// upkeepCommands work on an installation's own files and database, and call no service.
+func (a *app) upkeepCommands() []*cobra.Command {
+	return []*cobra.Command{
+		upkeepCommand("doctor", "Check what the service needs, and say how to fix what is wrong", a.doctor),
+		upkeepCommand("backup FILE", "Write a SQLite installation to a .tar.gz, also while it serves", func(ctx context.Context, settings config.Settings, args []string) error {
+			done, err := stacks.Backup(ctx, settings, args[0])
+			return a.summarize(done, err, fmt.Sprintf("Wrote %s. Stacks: %d, state files: %d.", args[0], done.Stacks, done.StateFiles))
+		}),
+		upkeepCommand("restore FILE", "Unpack a backup into a new data directory", func(ctx context.Context, settings config.Settings, args []string) error {
+			done, err := stacks.Restore(ctx, settings, args[0])
+			return a.summarize(done, err, fmt.Sprintf("Restored into %s. Stacks: %d, state files: %d.", settings.DataDir, done.Stacks, done.StateFiles))
+		}),
+		a.moveCommand(),
+		a.rotateCommand(),
+	}
+}
+
+// upkeepCommand takes the settings of serve, so that one command line or file suits both.
+func upkeepCommand(use, short string, do func(ctx context.Context, settings config.Settings, args []string) error) *cobra.Command {
+	command := &cobra.Command{
+		Use: use, Short: short,
+		Long: short + ".\n\nIt takes the same flags, variables and file as `stackyard serve`. Run it as the service's user.",
+		Args: func(command *cobra.Command, args []string) error {
+			if len(args) != len(strings.Fields(use))-1 {
+				return fmt.Errorf("usage: %s", command.UseLine())
+			}
+			return nil
+		},
+		RunE: func(command *cobra.Command, args []string) error {
+			flags := map[string]string{}
+			command.Flags().Visit(func(flag *pflag.Flag) { flags[flag.Name] = flag.Value.String() })
+			settings, err := config.Load(flags, os.Getenv)
+			if err != nil {
+				return usageError{err}
+			}
+			return do(command.Context(), settings, args)
+		},
+	}
+	command.Flags().String("config", "", "a YAML or JSON file of settings and targets")
+	for _, setting := range config.All() {
+		if !setting.Secret {
+			command.Flags().String(setting.Name, setting.Default, setting.Help)
+			command.Flags().Lookup(setting.Name).Hidden = !slices.Contains([]string{"data-dir", "database-url", "backend-url"}, setting.Name)
+		}
+	}
+	return command
+}
+
+// otherSettings reads a second value of some settings, such as STACKYARD_TO_DATABASE_URL, by the rules of the first.
+func otherSettings(prefix string, flags map[string]string) (config.Settings, error) {
+	variables := "STACKYARD_" + strings.ToUpper(prefix) + "_"
+	settings, err := config.Load(flags, func(name string) string { return os.Getenv(strings.Replace(name, "STACKYARD_", variables, 1)) })
+	if err != nil {
+		return settings, usagef("%s", strings.NewReplacer("STACKYARD_", variables, "--", "--"+prefix+"-").Replace(err.Error()))
+	}
+	return settings, nil
+}
+
+func (a *app) moveCommand() *cobra.Command {
+	var databaseURL, backendURL string
+	command := upkeepCommand("move", "Copy a stopped installation to PostgreSQL and a shared backend, and verify the copy", func(ctx context.Context, settings config.Settings, _ []string) error {
+		to, err := otherSettings("to", map[string]string{"database-url": databaseURL, "backend-url": backendURL})
+		if err != nil {
+			return err
+		}
+		if to.BackendURL = cmp.Or(to.BackendURL, settings.BackendURL); to.DatabaseURL == "" || to.BackendURL == "" {
+			return usagef("say where to: --to-database-url postgres://… and --to-backend-url gs://… or postgres://…")
+		}
+		done, err := stacks.Move(ctx, settings, to.DatabaseURL, to.BackendURL)
+		return a.summarize(done, err, fmt.Sprintf("Copied and verified. Stacks: %d, rows: %d, state files: %d, pending jobs: %d.\n"+
+			"Start the nodes with the new --database-url and --backend-url.", done.Stacks, done.Rows, done.StateFiles, done.Jobs))
+	})
+	command.Flags().StringVar(&databaseURL, "to-database-url", "", "an empty PostgreSQL database; with a password, use STACKYARD_TO_DATABASE_URL")
+	command.Flags().StringVar(&backendURL, "to-backend-url", "", "the shared backend, or STACKYARD_TO_BACKEND_URL (default: the present --backend-url)")
+	return command
+}
+
+func (a *app) rotateCommand() *cobra.Command {
+	command := upkeepCommand("rotate-key", "Encrypt a stopped installation with a new secret key", func(ctx context.Context, settings config.Settings, _ []string) error {
+		next, err := otherSettings("new", nil)
+		if err != nil {
+			return err
+		}
+		done, err := stacks.RotateKey(ctx, settings, next.SecretKey)
+		return a.summarize(done, err, fmt.Sprintf("Rotated the key. Values encrypted anew: %d.", done.Sealed))
+	})
+	command.Long += "\nThe new key is STACKYARD_NEW_SECRET_KEY. Where the data directory keeps the key, it is generated unless that is set."
+	return command
+}
+
+func (a *app) summarize(done stacks.Summary, err error, headline string) error {
+	if err != nil {
+		return err
+	}
+	return a.print(done, func() { say("%s", strings.Join(append([]string{headline}, done.Notes...), "\n")) })
+}
+
+func (a *app) doctor(ctx context.Context, settings config.Settings, _ []string) error {
+	findings := stacks.Doctor(ctx, settings)
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	err := a.print(findings, func() {
+		for _, finding := range findings {
+			if say("%-8s %s: %s", finding.Status, finding.Check, finding.Detail); finding.Fix != "" {
+				say("%-8s %s", "", finding.Fix)
+			}
+		}
+	})
+	if err == nil && slices.ContainsFunc(findings, stacks.Finding.Failed) {
+		return exit(exitFailed)
+	}
+	return err
+}

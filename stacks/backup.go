@@ -1,0 +1,163 @@
+package stacks
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"stackyard/config"
+	"stackyard/stacks/internal/archive"
+	"stackyard/stacks/internal/store"
+)
+
+const (
+	manifestFile = "backup.json"
+	backupFormat = 1
+)
+
+// manifest describes a backup, which is otherwise laid out as a data directory.
+type manifest struct {
+	Format  int       `json:"format"`
+	TakenAt time.Time `json:"taken_at"`
+	// Backend is what the stacks whose state it holds record of their backend.
+	Backend string `json:"backend"`
+}
+
+// keptFiles are the small files of a data directory that a backup takes along, where they exist.
+var keptFiles = []string{secretKeyFile, adminTokenFile, nodeIDFile}
+
+// Backup writes a SQLite installation, database and state, to a new .tar.gz file. A service may be using it
+// meanwhile, and is not held up. To a run that is applying, a restore is a crash.
+func Backup(ctx context.Context, settings config.Settings, file string) (summary Summary, err error) {
+	if settings.DatabaseURL != "" {
+		return summary, errors.New("backup is for SQLite; back up PostgreSQL with pg_dump and then the state backend, as docs/operations.md shows")
+	}
+	if file, err = filepath.Abs(file); err != nil {
+		return summary, err
+	}
+	if _, err := os.Lstat(file); err == nil {
+		return summary, fmt.Errorf("%s exists, and a backup overwrites nothing; name a new file", file)
+	}
+	c := unserved(settings)
+	defer c.close()
+	if err := c.openAsIs(ctx); err != nil {
+		return summary, err
+	}
+	if err := c.openBackend(ctx); err != nil {
+		return summary, err
+	}
+	scratch, err := os.MkdirTemp(filepath.Dir(file), ".stackyard-backup-")
+	if err != nil {
+		return summary, fmt.Errorf("cannot write beside %s; name a file in a directory that exists and is writable: %w", file, err)
+	}
+	defer os.RemoveAll(scratch)
+	staged := unserved(config.Settings{DataDir: filepath.Join(scratch, "data")})
+	defer staged.close()
+	if err := staged.openBackend(ctx); err != nil {
+		return summary, err
+	}
+	if err := c.stageDatabaseAndState(ctx, staged, &summary); err != nil {
+		return summary, err
+	}
+	if err := c.stageFiles(staged.data, &summary); err != nil {
+		return summary, err
+	}
+	packed := filepath.Join(scratch, "packed")
+	if err := archive.Pack(ctx, staged.data.root, packed); err != nil {
+		return summary, err
+	}
+	return summary, os.Rename(packed, file)
+}
+
+// stateVersion tells apart the states that a stack with no running run has had.
+type stateVersion struct {
+	revision int64
+	salt     string
+}
+
+// stageDatabaseAndState copies states until they all belong to one snapshot of the database, and then saves that.
+// Each round copies only what the round before has missed, so rounds soon become too short to miss anything.
+func (c *core) stageDatabaseAndState(ctx context.Context, staged *core, summary *Summary) error {
+	const maxRounds = 100
+	states := &stateTransfer{from: c.backend, to: staged.backend, backendName: c.backendName(), files: map[string]int{}}
+	current := map[string]stateVersion{}
+	for range maxRounds {
+		var consistent bool
+		err := c.store.WithSnapshot(ctx, func(snapshot store.Snapshot) error {
+			stacks, err := snapshot.Outlines(ctx)
+			if err != nil {
+				return err
+			}
+			if consistent, err = c.catchUp(ctx, states, stacks, current); !consistent || err != nil {
+				return err
+			}
+			if err := states.sumUp(summary, stacks); err != nil {
+				return err
+			}
+			return snapshot.SaveAs(staged.data.path(databaseFile))
+		})
+		if consistent || err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("new applies overtook the copy of their state %d times in a row; try again when the service is less busy", maxRounds)
+}
+
+// catchUp copies the states that current lacks. They are consistent with the snapshot that listed the stacks
+// unless an apply began, or a stack was deleted, between that snapshot and the copy.
+func (c *core) catchUp(ctx context.Context, states *stateTransfer, stacks []*store.Outline, current map[string]stateVersion) (consistent bool, err error) {
+	consistent = true
+	for _, stack := range stacks {
+		version := stateVersion{stack.Revision, stack.Salt}
+		if copied, known := current[stack.ID]; known && copied == version {
+			continue
+		}
+		delete(current, stack.ID)
+		if err := states.to.Purge(ctx, refOf(&stack.Stack)); err != nil {
+			return false, err
+		}
+		if err := states.copy(ctx, &stack.Stack); err != nil {
+			return false, err
+		}
+		now, err := c.store.StackOutline(ctx, stack.ID)
+		switch {
+		case err != nil && !errors.Is(err, store.ErrNotFound):
+			return false, err
+		case err != nil || now.Revision != stack.Revision:
+			consistent = false
+		case !stack.Running:
+			current[stack.ID] = version
+		}
+	}
+	return consistent, nil
+}
+
+func (c *core) stageFiles(staged *dataDir, summary *Summary) error {
+	for _, name := range keptFiles {
+		content, err := os.ReadFile(c.data.path(name))
+		// A key that is set overrides the file, which may then be an old one.
+		if errors.Is(err, fs.ErrNotExist) || name == secretKeyFile && c.settings.SecretKey != "" {
+			continue
+		} else if err == nil {
+			err = os.WriteFile(staged.path(name), content, 0o600)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if staged.has(secretKeyFile) {
+		summary.note("It holds the secret key, so whoever has the file can read every secret.")
+	} else {
+		summary.note("It does not hold the secret key, and cannot be restored without it.")
+	}
+	content, err := json.Marshal(manifest{backupFormat, time.Now().UTC(), c.backendName()})
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(staged.path(manifestFile), content, 0o600)
+}

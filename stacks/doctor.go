@@ -1,0 +1,294 @@
+package stacks
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"stackyard/config"
+	"stackyard/stacks/internal/backend"
+	"stackyard/stacks/internal/engine"
+	"stackyard/stacks/internal/gcpauth"
+	"stackyard/stacks/internal/store"
+)
+
+// Finding is the outcome of one of Doctor's checks.
+type Finding struct {
+	Check string `json:"check"`
+	// Status is "ok", "warning" or "failed".
+	Status string `json:"status"`
+	Detail string `json:"detail"`
+	Fix    string `json:"fix,omitempty"`
+}
+
+const (
+	findingOK      = "ok"
+	findingWarning = "warning"
+	findingFailed  = "failed"
+	// checkTimeout bounds a check that calls another machine once.
+	checkTimeout = 30 * time.Second
+)
+
+// Failed says whether the service, or some of its runs, cannot work until this is fixed.
+func (f Finding) Failed() bool { return f.Status == findingFailed }
+
+type doctor struct {
+	*core
+	findings []Finding
+}
+
+// Doctor checks what a service with these settings needs. One may be running meanwhile; nothing is migrated or mended.
+func Doctor(ctx context.Context, settings config.Settings) []Finding {
+	d := &doctor{core: unserved(settings)}
+	defer d.close()
+	d.checkDataDir()
+	d.checkCLI(ctx)
+	stacks := d.checkDatabase(ctx)
+	d.checkKey(ctx)
+	d.checkBackend(ctx)
+	d.checkPlugins(d.checkStates(ctx, stacks))
+	for _, target := range settings.Targets {
+		d.checkTarget(ctx, target)
+	}
+	return d.findings
+}
+
+func (d *doctor) pass(check, format string, args ...any) {
+	d.findings = append(d.findings, Finding{Check: check, Status: findingOK, Detail: fmt.Sprintf(format, args...)})
+}
+
+func (d *doctor) caution(check, detail, fix string) {
+	d.findings = append(d.findings, Finding{check, findingWarning, detail, fix})
+}
+
+func (d *doctor) fail(check string, err error, fix string) {
+	d.findings = append(d.findings, Finding{check, findingFailed, err.Error(), fix})
+}
+
+func (d *doctor) checkDataDir() {
+	const check, little = "data directory", 1 << 30
+	if !d.data.has(".") {
+		d.caution(check, d.data.root+" does not exist", "The first start makes it. If the service has run before, give the same --data-dir.")
+		return
+	}
+	if err := d.checkNotMoved(); err != nil {
+		d.fail(check, err, "Give the settings of the new nodes.")
+		return
+	}
+	probe, err := os.MkdirTemp(d.data.root, "doctor-")
+	if err == nil {
+		err = errors.Join(os.WriteFile(filepath.Join(probe, "probe"), []byte(probe), 0o600), os.RemoveAll(probe))
+	}
+	free, freeErr := freeSpace(d.data.root)
+	switch detail := fmt.Sprintf("%s has %d MiB free", d.data.root, free>>20); {
+	case err != nil:
+		d.fail(check, err, "Run as the service's user, and see that the directory is writable and its disk has space.")
+	case freeErr != nil:
+		d.pass(check, "%s is writable", d.data.root)
+	case free < spaceForARun:
+		d.fail(check, errors.New(detail), "Free some space. No run starts until then.")
+	case free < little:
+		d.caution(check, detail, "Free some space before runs begin to fail.")
+	default:
+		d.pass(check, "%s", detail)
+	}
+}
+
+func (d *doctor) checkCLI(ctx context.Context) {
+	const check = "pulumi"
+	scratch, err := os.MkdirTemp("", "stackyard-doctor-")
+	if err != nil {
+		d.fail(check, err, "Set TMPDIR to a writable directory.")
+		return
+	}
+	defer os.RemoveAll(scratch)
+	if _, err := engine.New(ctx, engine.Options{CLI: d.settings.Pulumi, WorkDir: scratch, PluginDir: scratch}); err != nil {
+		d.fail(check, err, "Put the `pulumi` of this release beside `stackyard`, or name one with --pulumi.")
+		return
+	}
+	d.pass(check, "the CLI runs, and its version is supported")
+}
+
+func (d *doctor) checkDatabase(ctx context.Context) []*store.Outline {
+	const check = "database"
+	err := d.openAsIs(ctx)
+	if errors.Is(err, store.ErrNoDatabase) {
+		d.caution(check, "it is empty", "The first start fills it. If the service has run before, give the same --data-dir or --database-url.")
+		return nil
+	} else if err != nil {
+		d.fail(check, err, "Check --database-url and that the server is up; for SQLite, that this user can read the data directory.")
+		return nil
+	}
+	version, known, versionErr := d.store.Versions(ctx)
+	stacks, stacksErr := d.store.Outlines(ctx)
+	nodes, nodesErr := liveNodes(ctx, d.store.Queries)
+	switch err := cmp.Or(d.store.CheckFile(ctx), versionErr, stacksErr, nodesErr); {
+	case err != nil:
+		d.fail(check, err, "Restore the latest backup into a new data directory or database.")
+	case version < known:
+		d.caution(check, fmt.Sprintf("it is at version %d, and this release migrates it to %d", version, known), "Take a backup before the next start; there is no way back.")
+	case d.settings.DatabaseURL == "":
+		d.pass(check, "SQLite, version %d, stacks: %d", version, len(stacks))
+	default:
+		d.pass(check, "PostgreSQL, version %d, stacks: %d, nodes up: %d", version, len(stacks), len(nodes))
+	}
+	return stacks
+}
+
+func (d *doctor) checkKey(ctx context.Context) {
+	const check, fix = "secret key", "Set STACKYARD_SECRET_KEY to the key that the service last ran with. Nothing encrypted can be read without it."
+	if d.store == nil {
+		d.caution(check, "not checked, since there is no database to open with it", "See to the database first.")
+		return
+	}
+	if err := d.loadKey(); err != nil {
+		d.fail(check, err, fix)
+		return
+	}
+	keyed, err := store.OpenAsIs(ctx, d.storeOptions())
+	if err != nil {
+		d.fail(check, d.explainKey(err), fix)
+		return
+	}
+	defer keyed.Close()
+	if version, known, _ := keyed.Versions(ctx); version < known { // OpenAsIs has had the error
+		d.pass(check, "it is the database's")
+	} else if count, err := keyed.OpenAllSealed(ctx); err != nil {
+		d.fail(check, err, "Restore the latest backup into a new data directory or database.")
+	} else {
+		d.pass(check, "it opens every encrypted value: %d", count)
+	}
+}
+
+func (d *doctor) checkBackend(ctx context.Context) {
+	const check = "backend"
+	if dir := d.backendDir(); dir != "" {
+		if _, err := os.Stat(dir); err != nil && d.store == nil {
+			d.caution(check, dir+" does not exist", "The first start makes it.")
+			return
+		} else if err != nil {
+			d.fail(check, err, "Mount or restore the directory, or give the same --backend-url as to `stackyard serve`.")
+			return
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	err := d.openBackend(ctx)
+	if err == nil {
+		err = d.backend.Probe(ctx)
+	}
+	if err != nil {
+		d.fail(check, err, "Check --backend-url, and that it is writable and has space. A bucket must exist, and the service needs roles/storage.objectUser on it.")
+		return
+	}
+	if d.store != nil {
+		if err := d.checkSharedState(ctx, d.store.Queries); err != nil {
+			d.fail(check, err, "Use the backend of the other nodes.")
+			return
+		}
+	}
+	d.pass(check, "%s can be listed, written and read", d.backendName())
+}
+
+// checkStates returns the plugins that real stacks need, each with the names of those stacks.
+func (d *doctor) checkStates(ctx context.Context, stacks []*store.Outline) map[backend.Plugin][]string {
+	const check = "stacks"
+	needs := map[backend.Plugin][]string{}
+	if d.backend == nil || len(stacks) == 0 {
+		return needs
+	}
+	var misplaced, unreadable []string
+	var firstMisplaced, firstUnreadable error
+	for _, stack := range stacks {
+		if _, err := d.targetOf(&stack.Stack); err != nil {
+			misplaced, firstMisplaced = append(misplaced, stack.Name), cmp.Or(firstMisplaced, err)
+			continue
+		}
+		plugins, err := d.backend.Plugins(ctx, refOf(&stack.Stack))
+		if err != nil && (stack.Salt != "" || !errors.Is(err, fs.ErrNotExist)) {
+			unreadable, firstUnreadable = append(unreadable, stack.Name), cmp.Or(firstUnreadable, err)
+		}
+		for _, plugin := range plugins {
+			if !simulated(&stack.Stack) && !slices.Contains(needs[plugin], stack.Name) {
+				needs[plugin] = append(needs[plugin], stack.Name)
+			}
+		}
+	}
+	if misplaced != nil {
+		d.fail(check, fmt.Errorf("these cannot run: %s. For one, %w", someOf(misplaced), firstMisplaced), "Give the same targets and backend as when they were made.")
+	}
+	if unreadable != nil {
+		d.fail(check, fmt.Errorf("the state of these cannot be read: %s. For one, %w", someOf(unreadable), firstUnreadable),
+			"Put the checkpoint back from its .json.bak, from .pulumi/history or from a backup, then refresh the stack.")
+	}
+	if misplaced == nil && unreadable == nil {
+		d.pass(check, "each has its target, and its state can be read")
+	}
+	return needs
+}
+
+func (d *doctor) checkPlugins(needs map[backend.Plugin][]string) {
+	hasRealTarget := slices.ContainsFunc(d.settings.Targets, func(t config.Target) bool { return t.Mode == config.ModeGCP })
+	if own := (backend.Plugin{Name: "gcp", Version: gcpVersion()}); hasRealTarget && own.Version != "" {
+		needs[own] = append([]string{"every new up"}, needs[own]...)
+	}
+	if len(needs) == 0 {
+		d.pass("plugins", "none is needed")
+	}
+	byName := func(a, b backend.Plugin) int { return strings.Compare(a.Name+a.Version, b.Name+b.Version) }
+	for _, plugin := range slices.SortedFunc(maps.Keys(needs), byName) {
+		check := "plugin " + plugin.Name + " " + plugin.Version
+		dir := filepath.Join(d.settings.PluginDir, "resource-"+plugin.Name+"-v"+plugin.Version)
+		if _, err := exec.LookPath(filepath.Join(dir, "pulumi-resource-"+plugin.Name)); err == nil {
+			d.pass(check, "installed")
+			continue
+		}
+		d.caution(check, "not installed, and needed by "+someOf(needs[plugin]), fmt.Sprintf(
+			"A run downloads it, if it can reach github.com or get.pulumi.com and write the plugin directory. Otherwise unpack pulumi-resource-%s-v%s-%s-%s.tar.gz into %s.",
+			plugin.Name, plugin.Version, runtime.GOOS, runtime.GOARCH, dir))
+	}
+}
+
+// gcpVersion is that of the gcp SDK in this binary, or "".
+func gcpVersion() string {
+	if build, ok := debug.ReadBuildInfo(); ok {
+		for _, module := range build.Deps {
+			if strings.HasPrefix(module.Path, "github.com/pulumi/pulumi-gcp/sdk/") {
+				return strings.TrimPrefix(module.Version, "v")
+			}
+		}
+	}
+	return ""
+}
+
+func (d *doctor) checkTarget(ctx context.Context, target config.Target) {
+	check := "target " + target.Name
+	if target.Mode == config.ModeSandbox {
+		d.pass(check, "a sandbox needs no credentials")
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	switch err := (gcpauth.Checker{}).Check(ctx, target.Project, target.Impersonate); {
+	case err == nil:
+		d.pass(check, "%s can read project %s", cmp.Or(target.Impersonate, "the service's own account"), target.Project)
+	case errors.Is(err, gcpauth.ErrCredentials):
+		d.fail(check, err, "Attach a service account to the machine, set GOOGLE_APPLICATION_CREDENTIALS, or run `gcloud auth application-default login` as the service's user.")
+	case errors.Is(err, gcpauth.ErrImpersonation):
+		d.fail(check, err, "Grant the service's own account roles/iam.serviceAccountTokenCreator on "+target.Impersonate+", and enable iamcredentials.googleapis.com.")
+	default:
+		// An account can have all that its programs need and still lack this.
+		d.caution(check, err.Error(), "Check the project's id, enable cloudresourcemanager.googleapis.com, and grant the deploying account roles/browser on "+target.Project+".")
+	}
+}

@@ -1,0 +1,145 @@
+package e2e
+
+import (
+	"bufio"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"stackyard/stacks"
+	"stackyard/stacks/internal/model"
+	"stackyard/stacks/internal/testenv"
+)
+
+// cluster is what the nodes of one installation share.
+type cluster struct {
+	t                 *testing.T
+	database, backend string
+	env               []string
+}
+
+func onSharedBackends(t *testing.T, test func(*testing.T, cluster)) {
+	t.Run("postgres", func(t *testing.T) {
+		t.Parallel()
+		test(t, postgresCluster(t))
+	})
+	t.Run("gs", func(t *testing.T) {
+		t.Parallel()
+		c := cluster{t: t, database: testenv.Postgres(t)}
+		c.backend, c.env = testenv.Bucket(t, filepath.Join(inRepo(t, "bin"), "fake-gcs-server"))
+		test(t, c)
+	})
+}
+
+func postgresCluster(t *testing.T) cluster {
+	return cluster{t: t, database: testenv.Postgres(t), backend: testenv.Postgres(t)}
+}
+
+func (c cluster) node(flags ...string) *node {
+	n := newNode(c.t, append([]string{"--database-url", c.database, "--backend-url", c.backend}, flags...)...)
+	n.env = append(n.env, c.env...)
+	return n
+}
+
+func TestNodesStartTogetherAndAnyOneServesAnyRun(t *testing.T) {
+	t.Parallel()
+	onSharedBackends(t, func(t *testing.T, c cluster) {
+		door, workers := c.node("--workers", "0"), []*node{c.node(), c.node()}
+		for _, n := range append(workers, door) {
+			n.launch()
+		}
+		for _, n := range append(workers, door) {
+			n.awaitServing()
+		}
+		run := door.midCreate("web", "1h")
+		equal(t, "the processes of the node without workers", door.processes(), object{})
+
+		stream := door.open("GET /runs/"+run.ID+"/events", nil)
+		defer stream.Body.Close()
+		lines := bufio.NewScanner(stream.Body)
+		awaitEvent := func(phrase string) {
+			t.Helper()
+			for lines.Scan() {
+				if strings.Contains(lines.Text(), phrase) {
+					return
+				}
+			}
+			t.Fatalf("the stream ended without %s: %v", phrase, lines.Err())
+		}
+		awaitEvent(`"op":"create"`)
+		// The CLI's lock is read from the shared backend.
+		equal(t, "locks", len(list[stacks.Lock](door.caller, "/stacks/web/locks")), 1)
+		door.expect(200, "POST /runs/"+run.ID+"/cancel", object{"force": true})
+		awaitEvent(`"status":"cancelled"`)
+		door.expectUnlocked("web")
+
+		// The other worker goes on from the state that the first one wrote.
+		first := slices.IndexFunc(workers, func(n *node) bool { return strings.Contains(n.output.String(), "status=running") })
+		workers[first].stop()
+		door.expect(204, "DELETE /sandbox/resources/"+door.bucket("web").Key, nil)
+		equal(t, "the next up", door.up("web", nil).Changes, object{"create": 1})
+		equal(t, "resources and doubts", []int{door.stack("web").Resources, len(door.stack("web").InDoubt)}, []int{1, 0})
+		equal(t, "drift", door.checkDrift("web").Status, "clean")
+	})
+}
+
+func TestNodeThatDoesNotShareTheKeyOrTheStateIsRefused(t *testing.T) {
+	t.Parallel()
+	local := cluster{t: t, database: testenv.Postgres(t)}
+	first := local.node("--lease", "3s").start()
+	stranger := local.node()
+	stranger.env = []string{"STACKYARD_SECRET_KEY=" + secretKey + "-other"}
+	contains(t, stranger.refusal(), "secret key is not the one")
+	contains(t, local.node().refusal(), "a file backend that this one cannot see", "the same --backend-url")
+	contains(t, local.node("--backend-url", testenv.Postgres(t)).refusal(), "keeps state in the backend local")
+
+	clone := local.node()
+	marks := filepath.Join("state", ".stackyard")
+	eventually(t, "a whole copy of the marks", func() bool {
+		must(t, os.RemoveAll(clone.dir))
+		return os.CopyFS(filepath.Join(clone.dir, marks), os.DirFS(filepath.Join(first.dir, marks))) == nil
+	})
+	eventually(t, "the copy to fall behind", func() bool {
+		output, _, _ := clone.upkeep("doctor")
+		return strings.Contains(output, "cannot see")
+	})
+	contains(t, clone.refusal(), "cannot see")
+
+	first.stop()
+	contains(t, local.node().refusal(), "this node cannot see", "If that directory is lost")
+	first.start().stop()
+
+	mounted := cluster{t: t, database: testenv.Postgres(t), backend: "file://" + t.TempDir()}
+	mounted.node().start().create("web", "widget", nil)
+	mounted.node().start().stack("web")
+}
+
+func TestRollingRestartLosesNothing(t *testing.T) {
+	t.Parallel()
+	c := postgresCluster(t)
+	a := c.node("--workers", "1").start()
+	a.create("reviewed", "widget", nil)
+	waiting := a.plan("reviewed", object{"size": 3})
+	applying := a.midCreate("web", "3s")
+	queued := a.queue("web", object{"kind": "up", "inputs": object{"size": 2}})
+
+	a.signal(syscall.SIGTERM)
+	b := c.node().start()
+	eventually(t, "the first node to drain", a.hasExited)
+	a.start()
+	b.stop()
+	b.start()
+	b.await(applying, model.Succeeded)
+	b.await(queued, model.Succeeded)
+	equal(t, "the size", a.stack("web").Inputs["size"], 2)
+	a.expectNoOverlap([]stacks.Run{applying, queued})
+
+	// The plan is version 1's, and only version 2 is left to apply it.
+	a.stop()
+	b.restartAs("stackyard-v2")
+	contains(t, b.approve(waiting, model.Stale).Error.Message, "the program has a new version")
+	equal(t, "what it made", len(b.cloud("reviewed")), 0)
+}

@@ -1,0 +1,204 @@
+package e2e
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"stackyard/stacks"
+	"stackyard/stacks/internal/model"
+	"stackyard/stacks/internal/testenv"
+)
+
+// upkeep runs a command such as backup with the node's settings.
+func (n *node) upkeep(args ...string) (stdout, stderr string, code int) {
+	n.t.Helper()
+	return n.cli(slices.Concat(args[:1], []string{"--data-dir", n.dir, "--pulumi", inRepo(n.t, "bin/pulumi")}, n.flags, args[1:])...)
+}
+
+func (n *node) expectUpkeep(args []string, code int, phrases ...string) {
+	n.t.Helper()
+	stdout, stderr, got := n.upkeep(args...)
+	if got != code {
+		n.t.Fatalf("stackyard %s: exit code %d, want %d:\n%s%s", args, got, code, stdout, stderr)
+	}
+	contains(n.t, stdout+stderr, phrases...)
+}
+
+// belongings are a deployed secret, a plan that waits, and an idempotency key.
+type belongings struct {
+	waiting stacks.Run
+	etag    string
+}
+
+var planRequest = object{"kind": "up", "review": true, "inputs": object{"size": 7}}
+
+func (n *node) requestPlan() stacks.Run {
+	n.t.Helper()
+	answer := n.send("POST /stacks/web/runs", planRequest, "Idempotency-Key", "once")
+	equal(n.t, "the status of "+answer.body, answer.status, 202)
+	return decode[stacks.Run](n.t, answer.body)
+}
+
+func (n *node) gatherBelongings() belongings {
+	n.t.Helper()
+	n.deploy("web", object{"token": "kept-secret", "note": "naïve \"text\" \\u0000"})
+	n.faults(stacks.Fault{Stack: "other", Error: "refused on purpose"})
+	return belongings{n.await(n.requestPlan(), model.AwaitingApproval), n.send("GET /stacks/web/outputs", nil).header.Get("ETag")}
+}
+
+func (n *node) expectBelongings(kept belongings) {
+	n.t.Helper()
+	n.expect(200, "GET /stacks/web/outputs/token?reveal=true", nil, "kept-secret")
+	equal(n.t, "the outputs' ETag", n.send("GET /stacks/web/outputs", nil).header.Get("ETag"), kept.etag)
+	equal(n.t, "the repeated request's run", n.requestPlan().ID, kept.waiting.ID)
+	equal(n.t, "the approved changes", n.approve(kept.waiting, model.Succeeded).Changes, object{"update": 1})
+}
+
+func TestMove(t *testing.T) {
+	t.Parallel()
+	onSharedBackends(t, func(t *testing.T, c cluster) {
+		n := newNode(t)
+		n.env = append(n.env, c.env...)
+		kept := n.start().gatherBelongings()
+		move := []string{"move", "--to-database-url", c.database, "--to-backend-url", c.backend}
+		n.expectUpkeep(move, 1, "another Stackyard is using")
+		n.flags = []string{"--workers", "0"}
+		n.restartAs(n.build)
+		queued := n.queue("web", object{"kind": "preview"})
+		n.stop()
+
+		n.expectUpkeep([]string{"move"}, 2, "--to-database-url")
+		n.expectUpkeep([]string{"move", "--to-database-url", "mysql://db"}, 2, "--to-database-url: write it like postgres://")
+		n.expectUpkeep(append(slices.Clone(move), "--backend-url", "file://"+t.TempDir()), 1, "has the state of no stack")
+		n.expectUpkeep(move, 0, "Copied and verified. Stacks: 1,")
+		contains(t, n.refusal(), "has been moved")
+		must(t, os.Remove(filepath.Join(n.dir, "moved")))
+		n.expectUpkeep(move, 1, "already used the new database")
+		n.start().stack("web")
+		n.stop()
+
+		moved := c.node().start()
+		moved.await(queued, model.Succeeded)
+		moved.expectBelongings(kept)
+		moved.expect(200, "GET /audit?action=service.move", nil, `"from":"local"`)
+		moved.expectUpkeep([]string{"doctor"}, 0, "PostgreSQL", "nodes up: 1", "its state can be read")
+	})
+}
+
+func TestBackupWhileServing(t *testing.T) {
+	t.Parallel()
+	n := newNode(t)
+	n.env = n.env[:1] // the key is the data directory's
+	kept := n.start().gatherBelongings()
+	applying := n.midCreate("slow", "1h")
+	file := filepath.Join(t.TempDir(), "my backup.tar.gz")
+	n.expectUpkeep([]string{"backup", file}, 0, "Stacks: 2,", "It holds the secret key")
+	n.expectUpkeep([]string{"backup", file}, 1, "overwrites nothing")
+	equal(t, "the run meanwhile", get[stacks.Run](n.caller, "/runs/"+applying.ID).Status, model.Running)
+	n.kill()
+	n.expectUpkeep([]string{"restore", file}, 1, "overwrites nothing")
+
+	restored := newNode(t)
+	restored.expectUpkeep([]string{"backup", file + "2"}, 1, "there is no Stackyard database in")
+	restored.expectUpkeep([]string{"restore", file}, 1, "secret key is not the one")
+	restored.env = n.env
+	whole, err := os.ReadFile(file)
+	must(t, err)
+	flipped := slices.Clone(whole)
+	flipped[len(flipped)-6] ^= 1
+	for _, damaged := range []string{"", "not a backup", string(whole[:len(whole)/2]), string(flipped)} {
+		restored.expectUpkeep([]string{"restore", writeFile(t, "damaged", damaged)}, 1, "must be a whole file")
+	}
+	equal(t, "what the refusals left", restored.files(), object{})
+
+	restored.expectUpkeep([]string{"restore", file}, 0, "Stacks: 2,")
+	restored.start().await(applying, model.Interrupted)
+	restored.expectUnlocked("slow")
+	equal(t, "in doubt", len(restored.stack("slow").InDoubt), 1)
+	restored.expectBelongings(kept)
+}
+
+func TestRotateKey(t *testing.T) {
+	t.Parallel()
+	const newKey = "the-next-secret-key-of-the-tests-01"
+	testenv.OnBothDatabases(t, func(t *testing.T, database string) {
+		n := startNode(t, "--database-url", database)
+		kept := n.gatherBelongings()
+		rotate, state := []string{"rotate-key"}, n.stateOf("web")
+		n.expectUpkeep(rotate, 1, "STACKYARD_NEW_SECRET_KEY")
+		n.env = append(n.env, "STACKYARD_NEW_SECRET_KEY=short")
+		n.expectUpkeep(rotate, 2, "STACKYARD_NEW_SECRET_KEY: it must have 32 characters")
+		n.env = append(n.env, "STACKYARD_NEW_SECRET_KEY="+newKey)
+		n.expectUpkeep(rotate, 1, " is using ")
+		n.stop()
+		n.expectUpkeep(rotate, 0, "Rotated the key")
+		n.expectUpkeep(rotate, 0, "already encrypted with the new key")
+		contains(t, n.refusal(), "secret key is not the one")
+
+		// Again, with a key that the data directory keeps, and as if cut short after the commit.
+		n.env = n.env[:1]
+		key := func(suffix string) string { return filepath.Join(n.dir, "secret-key"+suffix) }
+		must(t, os.WriteFile(key(""), []byte(newKey), 0o600))
+		n.expectUpkeep(rotate, 0, "The new key is in")
+		must(t, os.Rename(key(""), key(".next")))
+		must(t, os.Rename(key(".previous"), key("")))
+		contains(t, n.refusal(), "run `stackyard rotate-key` again")
+		n.expectUpkeep(rotate, 0, "The new key is in")
+
+		equal(t, "the state", n.stateOf("web"), state)
+		n.start().expectBelongings(kept)
+	})
+}
+
+func TestDoctor(t *testing.T) {
+	t.Parallel()
+	n := newRealNode(t, "--gcp-project", "acme-prod")
+	// The stand-in plugin asks only that this be set. The doctor finds no such file, and so calls nobody.
+	n.env = append(n.env, "GOOGLE_APPLICATION_CREDENTIALS="+filepath.Join(t.TempDir(), "absent.json"))
+	expect := func(want map[string]string, flags ...string) {
+		t.Helper()
+		stdout, _, code := n.upkeep(append([]string{"doctor", "--json"}, flags...)...)
+		equal(t, "the exit code", code, 1)
+		got := map[string]string{}
+		for _, finding := range decode[[]stacks.Finding](t, stdout) {
+			got[finding.Check] += finding.Status + ": " + finding.Detail + " " + finding.Fix
+			if (finding.Status == "ok") != (finding.Fix == "") {
+				t.Errorf("%+v must have a fix unless it is ok", finding)
+			}
+		}
+		for check, phrases := range want {
+			contains(t, got[check], strings.Split(phrases, "…")...)
+		}
+	}
+	plugin := "plugin gcp " + strings.TrimPrefix(n.version, "v")
+	expect(map[string]string{
+		"data directory": "warning: …does not exist", "pulumi": "ok", "database": "warning: it is empty", plugin: "warning: not installed…resource-gcp-" + n.version,
+		"target sandbox": "ok", "target gcp": "failed: …absent.json…gcloud auth application-default login",
+	})
+	equal(t, "what it made", n.files(), object{})
+
+	n.mirrorIsUp.Store(true)
+	n.start()
+	n.createBucket("logs")
+	n.up("logs", nil)
+	expect(map[string]string{"database": "ok: …stacks: 1", "secret key": "ok", "backend": "ok", "stacks": "ok", plugin: "ok"})
+	n.stop()
+
+	files := n.files()
+	names := slices.Sorted(maps.Keys(files))
+	checkpoint := names[slices.IndexFunc(names, func(name string) bool {
+		return strings.HasPrefix(name, "state/.pulumi/stacks/") && strings.HasSuffix(name, ".json")
+	})]
+	rewrite := func(content string) { must(t, os.WriteFile(filepath.Join(n.dir, checkpoint), []byte(content), 0o600)) }
+	rewrite(strings.ReplaceAll(files[checkpoint], strings.TrimPrefix(n.version, "v"), "8.1.0"))
+	expect(map[string]string{"plugin gcp 8.1.0": "warning: not installed, and needed by logs…resource-gcp-v8.1.0"})
+	rewrite("{")
+	n.env = append(n.env, "STACKYARD_SECRET_KEY="+secretKey+"-other")
+	expect(map[string]string{"stacks": "failed: …logs…is damaged….json.bak", "secret key": "failed: …not the one", "pulumi": "failed: …--pulumi"}, "--pulumi", "/bin/false")
+	expect(map[string]string{"database": "failed: cannot reach", "backend": "failed: "},
+		"--database-url", "postgres://127.0.0.1:1/none", "--backend-url", "postgres://127.0.0.1:1/none")
+}

@@ -1,0 +1,107 @@
+package stacks
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"stackyard/config"
+	"stackyard/stacks/internal/backend"
+	"stackyard/stacks/internal/store"
+)
+
+// Move copies a stopped installation to an empty PostgreSQL database and a shared backend, and verifies the copy.
+// The original stays as it is, but a SQLite one is marked so that it is not served as well. After a failure the
+// new database is still empty, and Move can be called again.
+func Move(ctx context.Context, settings config.Settings, databaseURL, backendURL string) (summary Summary, err error) {
+	from := unserved(settings)
+	defer from.close()
+	settings.DatabaseURL, settings.BackendURL = databaseURL, backendURL
+	to := unserved(settings)
+	defer to.close()
+	if databaseURL == "" || to.backendName() == localBackend {
+		return summary, errors.New("a move needs a PostgreSQL database, and a backend outside the data directory")
+	}
+	if err := from.takeOver(ctx); err != nil {
+		return summary, from.explainKey(err)
+	}
+	if err := from.checkNotMoved(); err != nil {
+		return summary, err
+	}
+	stacks, err := from.store.Outlines(ctx)
+	if err != nil {
+		return summary, err
+	}
+	for _, stack := range stacks {
+		if stack.Running {
+			return summary, fmt.Errorf("a crash has left a run of stack %s running; start the service, let it recover, and stop it again", stack.Name)
+		}
+	}
+	to.key = from.key
+	if to.store, err = store.Open(ctx, to.storeOptions()); err == nil {
+		err = to.store.CheckEmpty(ctx)
+	}
+	if errors.Is(err, store.ErrWrongKey) || errors.Is(err, store.ErrNotEmpty) {
+		return summary, errors.New("a Stackyard has already used the new database, and a move overwrites nothing; create an empty one")
+	} else if err != nil {
+		return summary, fmt.Errorf("the new database: %w", err)
+	}
+	if err := moveStates(ctx, from, to, stacks, &summary); err != nil {
+		return summary, err
+	}
+	summary.Rows, summary.Jobs, err = to.store.CopyFrom(ctx, from.store, func(tx *store.Tx) (err error) {
+		if err := rehome(ctx, tx, stacks, from.backendName(), to.backendName()); err != nil {
+			return err
+		}
+		if err := to.identifyBackend(ctx, tx); err != nil {
+			return err
+		}
+		if summary.Sealed, err = tx.OpenAllSealed(ctx); err != nil {
+			return err
+		}
+		return tx.Audit(ctx, newEntry(system, "service.move", "", "from", from.backendName(), "to", to.backendName()))
+	})
+	if err != nil {
+		return summary, err
+	}
+	if settings.SecretKey == "" {
+		summary.note("Every node needs the same secret key: set STACKYARD_SECRET_KEY to what is in %s.", from.data.path(secretKeyFile))
+	}
+	if from.settings.DatabaseURL != "" {
+		summary.note("Never serve the old database again: both would change the same cloud resources.")
+	} else if err := from.data.write(movedFile, time.Now().UTC().Format(time.RFC3339)+"\n"); err != nil {
+		summary.note("Never serve the old database again. It could not be marked as moved: %v.", err)
+	}
+	return summary, nil
+}
+
+func moveStates(ctx context.Context, from, to *core, stacks []*store.Outline, summary *Summary) error {
+	if from.backendURL() == to.backendURL() {
+		summary.Stacks = len(stacks)
+		return to.openBackend(ctx)
+	}
+	if err := errors.Join(from.openBackend(ctx), to.openBackend(ctx)); err != nil {
+		return err
+	}
+	if err := to.backend.Probe(ctx); err != nil {
+		return fmt.Errorf("the new backend must exist and be writable: %w", err)
+	}
+	states := &stateTransfer{from: from.backend, to: to.backend, backendName: from.backendName(), files: map[string]int{}}
+	for _, stack := range stacks {
+		if err := states.copy(ctx, &stack.Stack); errors.Is(err, backend.ErrOtherState) {
+			return fmt.Errorf("%w, and a move overwrites nothing; choose an empty backend, prefix or table", err)
+		} else if err != nil {
+			return err
+		}
+	}
+	return states.sumUp(summary, stacks)
+}
+
+func (c *core) checkNotMoved() error {
+	if c.settings.DatabaseURL != "" || !c.data.has(movedFile) {
+		return nil
+	}
+	return fmt.Errorf("this installation has been moved to PostgreSQL; give --database-url and --backend-url. To go back to it as it was before the move, stop the new nodes and delete %s",
+		c.data.path(movedFile))
+}

@@ -1,0 +1,126 @@
+package stacks
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"stackyard/config"
+	"stackyard/stacks/internal/archive"
+	"stackyard/stacks/internal/backend"
+	"stackyard/stacks/internal/store"
+)
+
+// Restore unpacks a Backup into a data directory that has no database, and its state into the configured backend.
+// It overwrites nothing: a state that the backend has already is kept. The database appears last, and only if all of it opens.
+func Restore(ctx context.Context, settings config.Settings, file string) (summary Summary, err error) {
+	if settings.DatabaseURL != "" {
+		return summary, errors.New("restore is for SQLite; leave out the database URL, and then use `stackyard move` to go to PostgreSQL")
+	}
+	if _, err := os.Stat(file); err != nil {
+		return summary, fmt.Errorf("cannot read the backup: %w", err)
+	}
+	c := unserved(settings)
+	defer c.close()
+	if err := c.lockData(); err != nil {
+		return summary, err
+	}
+	// SQLite would play an old log into the new database.
+	for _, name := range []string{databaseFile, databaseFile + "-wal"} {
+		if c.data.has(name) {
+			return summary, fmt.Errorf("%s exists, and a restore overwrites nothing; move the directory aside, or choose another --data-dir", c.data.path(name))
+		}
+	}
+	scratch, err := os.MkdirTemp(c.data.root, "restore-")
+	if err != nil {
+		return summary, err
+	}
+	defer os.RemoveAll(scratch)
+	about, err := unpackBackup(ctx, file, scratch)
+	if err != nil {
+		return summary, err
+	}
+	staged := unserved(config.Settings{DataDir: scratch, SecretKey: settings.SecretKey})
+	if err := c.adoptStaged(ctx, staged, about, &summary); err != nil {
+		return summary, err
+	}
+	for _, name := range append(slices.Clone(keptFiles), databaseFile) {
+		if staged.data.has(name) && !c.data.has(name) {
+			if err := os.Rename(staged.data.path(name), c.data.path(name)); err != nil {
+				return summary, err
+			}
+		}
+	}
+	summary.note("The backup was taken at %s. The cloud may have changed since, so check each stack for drift.", about.TakenAt.Format(time.RFC3339))
+	return summary, c.data.lock.Sync()
+}
+
+func unpackBackup(ctx context.Context, file, dir string) (about manifest, err error) {
+	if err := archive.Unpack(ctx, file, dir); err != nil {
+		return about, fmt.Errorf("cannot unpack %s, which must be a whole file from `stackyard backup`: %w", file, err)
+	}
+	content, err := os.ReadFile(filepath.Join(dir, manifestFile))
+	if err != nil || json.Unmarshal(content, &about) != nil {
+		return about, fmt.Errorf("%s has no %s, so `stackyard backup` did not write it", file, manifestFile)
+	}
+	if about.Format != backupFormat {
+		return about, fmt.Errorf("%s is in format %d and this release reads %d; restore it with the Stackyard that wrote it", file, about.Format, backupFormat)
+	}
+	return about, nil
+}
+
+// adoptStaged checks an unpacked backup with the key that the service will use, and copies its state to the backend.
+func (c *core) adoptStaged(ctx context.Context, staged *core, about manifest, summary *Summary) (err error) {
+	defer staged.close()
+	keeper := c
+	if !c.data.has(secretKeyFile) && staged.data.has(secretKeyFile) {
+		keeper = staged
+	}
+	if err := keeper.loadKey(); err != nil {
+		return err
+	}
+	staged.key = keeper.key
+	if !staged.data.has(databaseFile) {
+		return errors.New("the backup has no database")
+	}
+	if staged.store, err = store.Open(ctx, staged.storeOptions()); err != nil {
+		return c.explainKey(err)
+	}
+	if err := staged.store.CheckFile(ctx); err != nil {
+		return err
+	}
+	if summary.Sealed, err = staged.store.OpenAllSealed(ctx); err != nil {
+		return err
+	}
+	if err := errors.Join(staged.openBackend(ctx), c.openBackend(ctx)); err != nil {
+		return err
+	}
+	stacks, err := staged.store.Outlines(ctx)
+	if err != nil {
+		return err
+	}
+	states := &stateTransfer{from: staged.backend, to: c.backend, backendName: about.Backend, files: map[string]int{}}
+	var kept []string
+	for _, stack := range stacks {
+		if err := states.copy(ctx, &stack.Stack); errors.Is(err, backend.ErrOtherState) {
+			kept, states.files[stack.ID] = append(kept, stack.Name), 0
+		} else if err != nil {
+			return err
+		}
+	}
+	if kept != nil {
+		summary.note("The backend already had a different state of these stacks, and it was kept; refresh them: %s.", someOf(kept))
+	}
+	if about.Backend != c.backendName() {
+		summary.note("Its state came from the backend %s and is now in %s. Do not serve both.", about.Backend, c.backendName())
+	}
+	if err := states.sumUp(summary, stacks); err != nil {
+		return err
+	}
+	return staged.store.Write(ctx, func(tx *store.Tx) error { return rehome(ctx, tx, stacks, about.Backend, c.backendName()) })
+}

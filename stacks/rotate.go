@@ -1,0 +1,108 @@
+package stacks
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"stackyard/config"
+	"stackyard/stacks/internal/seal"
+	"stackyard/stacks/internal/store"
+)
+
+// RotateKey encrypts a stopped installation with a new secret key, in one transaction. No state changes.
+// Where the data directory keeps the key, it keeps the new one, which is generated if newKey is empty.
+// After a crash, calling it again finishes the work.
+func RotateKey(ctx context.Context, settings config.Settings, newKey string) (summary Summary, err error) {
+	c := unserved(settings)
+	defer c.close()
+	kept := settings.SecretKey == ""
+	if newKey == "" && !kept {
+		return summary, errors.New("the key is set from outside, so set the new one too, as STACKYARD_NEW_SECRET_KEY; `openssl rand -hex 32` makes one")
+	}
+	err = c.takeOver(ctx)
+	if errors.Is(err, store.ErrWrongKey) {
+		return summary, c.finishRotation(ctx, newKey, &summary)
+	} else if err != nil {
+		return summary, err
+	}
+	if newKey, _, err = c.data.secret(nextKeyFile, newKey); err != nil {
+		return summary, err
+	}
+	next, err := seal.NewKey(newKey)
+	if err != nil {
+		return summary, err
+	}
+	if next.ID() == c.key.ID() {
+		return summary, errors.New("the new key is the same as the old one; `openssl rand -hex 32` makes another")
+	}
+	// On disk before anything depends on it.
+	if kept {
+		if err := c.data.write(nextKeyFile, newKey+"\n"); err != nil {
+			return summary, err
+		}
+	}
+	if err := c.store.Write(ctx, func(tx *store.Tx) error { return c.reseal(ctx, tx, next, &summary) }); err != nil {
+		return summary, err
+	}
+	if err := c.store.Compact(ctx); err != nil {
+		summary.note("The database's free pages may still hold values under the old key: %v.", err)
+	}
+	return summary, c.putKeyInPlace(&summary)
+}
+
+func (c *core) reseal(ctx context.Context, tx *store.Tx, next *seal.Key, summary *Summary) error {
+	if err := tx.LockNodes(ctx); err != nil {
+		return err
+	}
+	if err := errors.Join(checkNoNodes(ctx, tx.Queries), tx.Ping(ctx)); err != nil {
+		return err
+	}
+	stacks, err := tx.Outlines(ctx)
+	if err != nil {
+		return err
+	}
+	summary.Stacks = len(stacks)
+	if summary.Sealed, err = tx.Rotate(ctx, next); err != nil {
+		return fmt.Errorf("nothing was changed, because %w", err)
+	}
+	return tx.Audit(ctx, newEntry(system, "key.rotate", "", "from", c.key.ID(), "to", next.ID()))
+}
+
+// finishRotation is for a database that the old key does not open. That is right only if the new one does.
+func (c *core) finishRotation(ctx context.Context, newKey string, summary *Summary) (err error) {
+	if c.settings.SecretKey == "" && c.data.has(nextKeyFile) {
+		newKey = "" // the file is what gets put in place
+	}
+	if newKey, _, err = c.data.secret(nextKeyFile, newKey); err != nil {
+		return err
+	}
+	if c.key, err = seal.NewKey(newKey); err != nil {
+		return err
+	}
+	if err := c.openAsIs(ctx); err != nil {
+		return fmt.Errorf("%w; set STACKYARD_SECRET_KEY to that key", err)
+	}
+	summary.note("The database was already encrypted with the new key.")
+	return c.putKeyInPlace(summary)
+}
+
+func (c *core) putKeyInPlace(summary *Summary) error {
+	if c.settings.SecretKey != "" || !c.data.has(nextKeyFile) {
+		summary.note("Set STACKYARD_SECRET_KEY to the new key on every node. Keep the old key for as long as you keep earlier backups.")
+		return nil
+	}
+	old, err := config.ReadValue(c.data.path(secretKeyFile))
+	if err != nil {
+		return err
+	}
+	if err := c.data.write(previousKeyFile, old+"\n"); err != nil {
+		return err
+	}
+	if err := os.Rename(c.data.path(nextKeyFile), c.data.path(secretKeyFile)); err != nil {
+		return err
+	}
+	summary.note("The new key is in %s. The old one is in %s; delete it once no backup needs it.", c.data.path(secretKeyFile), c.data.path(previousKeyFile))
+	return c.data.lock.Sync()
+}

@@ -1,0 +1,167 @@
+package stacks
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"strings"
+
+	"stackyard/config"
+	"stackyard/stacks/internal/backend"
+	"stackyard/stacks/internal/model"
+	"stackyard/stacks/internal/seal"
+	"stackyard/stacks/internal/store"
+)
+
+// Summary is what Backup, Restore, Move or RotateKey has done.
+type Summary struct {
+	Stacks     int `json:"stacks"`
+	StateFiles int `json:"state_files,omitempty"`
+	Rows       int `json:"rows,omitempty"`
+	Jobs       int `json:"jobs,omitempty"`
+	// Sealed counts the encrypted values that were opened.
+	Sealed int `json:"sealed,omitempty"`
+	// Notes are for the operator to read.
+	Notes []string `json:"notes,omitempty"`
+}
+
+func (s *Summary) note(format string, args ...any) {
+	s.Notes = append(s.Notes, fmt.Sprintf(format, args...))
+}
+
+// unserved is the core of a command that works on an installation's files and database, not through a service.
+// It has opened nothing. Close it with close.
+func unserved(settings config.Settings) *core {
+	return &core{settings: settings, data: &dataDir{root: settings.DataDir}, log: slog.New(slog.DiscardHandler), cancel: func() {}}
+}
+
+// lockData refuses a data directory that a service is using.
+func (c *core) lockData() error {
+	data, err := openDataDir(c.settings.DataDir)
+	if err == nil {
+		c.data = data
+	}
+	return err
+}
+
+// loadKey reads the key that is set or kept, and never makes one.
+func (c *core) loadKey() error {
+	secret, generated, err := c.data.secret(secretKeyFile, c.settings.SecretKey)
+	if err != nil {
+		return err
+	} else if generated != nil {
+		return fmt.Errorf("there is no secret key; set STACKYARD_SECRET_KEY to the service's, or put its %s back", c.data.path(secretKeyFile))
+	}
+	c.key, err = seal.NewKey(secret)
+	return err
+}
+
+// openAsIs opens the database that a service has made, checking the key if one is loaded.
+func (c *core) openAsIs(ctx context.Context) (err error) {
+	c.store, err = store.OpenAsIs(ctx, c.storeOptions())
+	if errors.Is(err, store.ErrNoDatabase) {
+		where := "in " + c.data.root
+		if c.settings.DatabaseURL != "" {
+			where = "at the database URL"
+		}
+		return fmt.Errorf("%w %s; give the same settings as to `stackyard serve`", err, where)
+	}
+	return err
+}
+
+// takeOver opens and migrates an existing installation that no service is using.
+func (c *core) takeOver(ctx context.Context) (err error) {
+	if err := c.openAsIs(ctx); err != nil {
+		return err
+	}
+	err = checkNoNodes(ctx, c.store.Queries)
+	c.store.Close()
+	if c.store = nil; err != nil {
+		return err
+	}
+	if err := c.lockData(); err != nil {
+		return err
+	}
+	if err := c.loadKey(); err != nil {
+		return err
+	}
+	c.store, err = store.Open(ctx, c.storeOptions())
+	return err
+}
+
+func (c *core) openBackend(ctx context.Context) (err error) {
+	c.backend, err = backend.Open(ctx, c.backendURL())
+	return err
+}
+
+// stateTransfer copies the states of one backend's stacks, and keeps count.
+type stateTransfer struct {
+	from, to *backend.Backend
+	// backendName is what the stacks in `from` record.
+	backendName string
+	// files is by stack id.
+	files map[string]int
+}
+
+// copy does nothing for a stack that has no state there.
+func (s *stateTransfer) copy(ctx context.Context, stack *model.Stack) error {
+	delete(s.files, stack.ID)
+	if stack.Placement.Backend != s.backendName {
+		return nil
+	}
+	files, err := s.from.CopyTo(ctx, s.to, refOf(stack))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("copying the state of stack %s: %w", stack.Name, err)
+	}
+	s.files[stack.ID] = files
+	return nil
+}
+
+// sumUp notes the stacks whose state was not found. If none was, the settings must be wrong, and that is an error.
+func (s *stateTransfer) sumUp(summary *Summary, stacks []*store.Outline) error {
+	var missing []string
+	for _, stack := range stacks {
+		files, copied := s.files[stack.ID]
+		if summary.StateFiles += files; !copied && stack.Salt != "" {
+			missing = append(missing, stack.Name)
+		}
+	}
+	summary.Stacks = len(stacks)
+	if missing != nil && len(s.files) == 0 {
+		return fmt.Errorf("the backend %s has the state of no stack, such as %s; give the same --backend-url as to `stackyard serve`", s.backendName, missing[0])
+	} else if missing != nil {
+		summary.note("The backend %s has no state of these stacks, so none was copied: %s.", s.backendName, someOf(missing))
+	}
+	return nil
+}
+
+// someOf lists the first few names.
+func someOf(names []string) string {
+	const shown = 10
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+}
+
+// rehome records that the stacks of one backend are now in another.
+func rehome(ctx context.Context, tx *store.Tx, stacks []*store.Outline, from, to string) error {
+	for _, outline := range stacks {
+		if outline.Placement.Backend != from || from == to {
+			continue
+		}
+		stack, err := tx.LockStack(ctx, outline.ID)
+		if err != nil {
+			return err
+		}
+		stack.Placement.Backend = to
+		if err := tx.SaveStack(ctx, stack); err != nil {
+			return err
+		}
+	}
+	return nil
+}
