@@ -25,6 +25,9 @@ type verdict struct {
 
 // perform does the run's work, and leaves its ending to conclude.
 func (e *execution) perform() (end verdict) {
+	if failure := e.checkSpace(); failure != nil {
+		return verdict{status: model.Failed, failure: failure}
+	}
 	work, err := e.resolve(e.background, e.store.Queries, e.stack, e.run)
 	defer func() { end.job = work }()
 	if e.run.Approved() && work.program != nil && work.program.Info().Version != e.run.Binding.ProgramVersion {

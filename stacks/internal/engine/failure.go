@@ -40,7 +40,7 @@ var (
 				"or unpack the plugin into the plugin directory, as docs/configuration.md shows."),
 		when(model.ReasonCredentials, `failed to load application credentials|could not find default credentials|invalid_grant|invalid_rapt|oauth2: cannot fetch token|Error 401|unauthenticated`,
 			"Give the service Google credentials: run `gcloud auth application-default login` as its user, set GOOGLE_APPLICATION_CREDENTIALS, or attach a service account to its machine."),
-		when(model.ReasonBackend, `no space left on device|disk quota exceeded|read-only file system|failed to save snapshot|saving snapshot|unable to open (bucket|state)|\.pulumi/|no stack named|incorrect passphrase`,
+		when(model.ReasonBackend, `no space left on device|disk quota exceeded|read-only file system|failed to save snapshot|saving snapshot|unable to open (bucket|state)|\.pulumi/|no stack named|incorrect passphrase|\bpq: `,
 			"Check that the state backend is reachable and writable, has space, and still holds this stack's state."),
 	}
 	// cloudRules apply to what a provider says.
