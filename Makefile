@@ -2,6 +2,9 @@
 
 PREFIX ?= /usr/local
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+DIST ?= dist
+PLUGIN_DIR ?= bin/plugins
+PLUGIN_VERSIONS ?= $(shell awk '$$1 ~ "^github.com/pulumi/pulumi-gcp/sdk/" { print $$2 }' go.mod)
 CLI_MODULE := .ci/tools/pulumi
 CLI_VERSION := $(shell awk '$$1 == "github.com/pulumi/pulumi/pkg/v3" { print $$2 }' $(CLI_MODULE)/go.mod)
 
@@ -11,7 +14,7 @@ export CGO_ENABLED := 0
 export GOMEMLIMIT ?= 3GiB
 export GOFLAGS := $(shell go env GOFLAGS) '-gcflags=github.com/pulumi/pulumi-gcp/...=-l -dwarf=false'
 
-.PHONY: build run test race lint bench test-gcp install clean bin/stackyard
+.PHONY: build run test race lint bench chaos soak test-gcp install dist plugins clean bin/stackyard
 
 build: bin/pulumi bin/stackyard
 
@@ -33,18 +36,21 @@ bin/pulumi: $(shell test -L bin/pulumi || echo $(CLI_MODULE)/go.mod)
 		-o '$(CURDIR)/$@' github.com/pulumi/pulumi/pkg/v3/cmd/pulumi
 endif
 
+bin/fake-gcs-server: .ci/tools/fake-gcs-server/go.mod
+	go -C $(<D) build -ldflags '-s -w' -o '$(CURDIR)/$@' github.com/fsouza/fake-gcs-server
+
 run: build
 	@exec bin/stackyard serve $(ARGS)
 
 # Suites whose server or tool is absent are skipped; .ci/skips lists them.
 # One package at a time, since each of the large ones keeps every core busy with Pulumi.
-test: build
+test: build bin/fake-gcs-server
 	@.ci/skips
 	go test -count 1 -p 1 -parallel 4 -timeout 40m ./...
 
 # It needs a C compiler. The service that most end-to-end tests start is the test binary itself, so it is checked too.
-race: build
-	CGO_ENABLED=1 go test -race -count 1 -timeout 60m ./config/... ./programs $$(go list ./stacks/... | grep -v -e conformance -e bench) $(ARGS)
+race: build bin/fake-gcs-server
+	CGO_ENABLED=1 go test -race -count 1 -timeout 60m ./config/... ./programs $$(go list ./stacks/... | grep -v -e conformance -e bench -e soak) $(ARGS)
 
 # The analysers hold the gcp SDK's syntax in memory. Under the compiler's limit they would only collect garbage.
 lint:
@@ -53,6 +59,14 @@ lint:
 
 bench: build
 	go run ./stacks/internal/bench $(ARGS)
+	go run ./stacks/internal/scale
+
+# It starts a PostgreSQL of its own. ARGS='-faults 200 -seed 7' sets how long it goes on, and repeats a sequence.
+chaos: build
+	go run ./stacks/internal/chaos $(ARGS)
+
+soak: bin/pulumi
+	go run ./stacks/internal/soak $(ARGS)
 
 test-gcp: build
 	@test -n '$(PROJECT)' || { echo 'This makes real resources and costs money. Name the project: make test-gcp PROJECT=my-project' >&2; exit 1; }
@@ -62,5 +76,23 @@ install: build
 	install -d '$(DESTDIR)$(PREFIX)/bin'
 	install bin/stackyard bin/pulumi '$(DESTDIR)$(PREFIX)/bin'
 
+ARCHIVE = stackyard-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
+
+dist: build
+	rm -rf '$(DIST)/$(ARCHIVE)'
+	install -d '$(DIST)/$(ARCHIVE)/bin'
+	install bin/stackyard bin/pulumi '$(DIST)/$(ARCHIVE)/bin'
+	cp -R LICENSE README.md docs '$(DIST)/$(ARCHIVE)'
+	tar -C '$(DIST)' -czf '$(DIST)/$(ARCHIVE).tar.gz' '$(ARCHIVE)'
+	rm -rf '$(DIST)/$(ARCHIVE)'
+
+# Downloads the gcp plugin, for a service that cannot or should not do so itself.
+plugins: bin/pulumi
+	mkdir -p '$(PLUGIN_DIR)'
+	home=$$(mktemp -d) && trap 'rm -rf "$$home"' EXIT && ln -s "$$(cd '$(PLUGIN_DIR)' && pwd)" "$$home/plugins" && \
+	for version in $(PLUGIN_VERSIONS); do \
+		PULUMI_HOME="$$home" PULUMI_SKIP_UPDATE_CHECK=true bin/pulumi plugin install resource gcp "$$version" --exact || exit; \
+	done
+
 clean:
-	rm -rf bin
+	rm -rf bin dist
