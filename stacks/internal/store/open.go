@@ -99,7 +99,6 @@ func connect(ctx context.Context, options Options, prepare func(*Store) error) (
 		s.beforeWrite, err = options.BeforeWrite, s.connectSQLite(options.File)
 	}
 	if err == nil {
-		s.db = s.reader
 		err = prepare(s)
 	}
 	if err != nil {
@@ -126,6 +125,7 @@ func (s *Store) connectSQLite(path string) error {
 	}
 	s.reader.SetMaxOpenConns(max(4, runtime.NumCPU()))
 	s.reader.SetMaxIdleConns(max(4, runtime.NumCPU()))
+	s.db = &preparedReader{db: s.reader, statements: map[string]*sql.Stmt{}}
 	s.driver = riversqlite.New(s.writer)
 	return nil
 }
@@ -145,7 +145,7 @@ func (s *Store) connectPostgres(ctx context.Context, address string, idleLimit t
 	}))
 	s.writer.SetMaxOpenConns(connections)
 	s.writer.SetMaxIdleConns(connections)
-	s.reader = s.writer
+	s.reader, s.db = s.writer, s.writer
 	if err := s.writer.PingContext(ctx); err != nil {
 		return fmt.Errorf("cannot reach the database; check the database URL and that the server is up: %w", err)
 	}
