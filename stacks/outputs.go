@@ -20,7 +20,10 @@ func (s Stacks) Outputs(ctx context.Context, by Actor, name string, reveal bool)
 	if reveal {
 		doing = revealOutputs
 	}
-	stack, err := s.stackNamed(ctx, by, doing, name)
+	stack, err := s.store.StackOutputs(ctx, name)
+	if err != nil || doing.check(by.caller, stack) != nil {
+		stack, err = s.stackNamed(ctx, by, doing, name) // which words and records the refusal
+	}
 	if err == nil && reveal {
 		err = s.writeEntry(ctx, newEntry(by, doing.name, name))
 	}
