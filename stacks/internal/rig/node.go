@@ -1,0 +1,106 @@
+// Package rig starts services as real processes and calls them, for the programs that try them under load.
+package rig
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"strconv"
+	"syscall"
+	"time"
+)
+
+// Every node of a rig has these, and listens only on loopback.
+const (
+	AdminToken = "the-admin-token-of-a-rig-0123456789"
+	SecretKey  = "the-secret-key-of-a-rig-0123456789a"
+)
+
+// Node is one service process.
+type Node struct {
+	URL, DataDir string
+	PID          int
+	process      *os.Process
+	exited       chan struct{}
+}
+
+var servingLine = regexp.MustCompile(`msg=serving url=(\S+) `)
+
+// Start runs `executable serve` and waits until it serves. Its output is added to the file dataDir.log.
+func Start(executable, dataDir string, flags ...string) (*Node, error) {
+	log, err := os.OpenFile(dataDir+".log", os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	before, err := log.Stat()
+	if err != nil {
+		return nil, err
+	}
+	command := exec.Command(executable, append([]string{"serve", "--listen", "127.0.0.1:0", "--data-dir", dataDir}, flags...)...)
+	command.Env = []string{"STACKYARD_ADMIN_TOKEN=" + AdminToken, "STACKYARD_SECRET_KEY=" + SecretKey, "HOME=" + dataDir, "USER=rig"}
+	command.Stdout, command.Stderr = log, log
+	if err := command.Start(); err != nil {
+		return nil, fmt.Errorf("run this through make, at the top of the checkout: %w", err)
+	}
+	n := &Node{DataDir: dataDir, PID: command.Process.Pid, process: command.Process, exited: make(chan struct{})}
+	go func() {
+		_ = command.Wait() // being killed is one of its uses
+		close(n.exited)
+	}()
+	for giveUp := time.Now().Add(2 * time.Minute); ; time.Sleep(20 * time.Millisecond) {
+		exited := n.Exited()
+		output, err := os.ReadFile(log.Name())
+		if err != nil {
+			n.Kill()
+			return nil, err
+		}
+		if found := servingLine.FindSubmatch(output[before.Size():]); found != nil {
+			n.URL = string(found[1])
+			return n, nil
+		} else if exited || time.Now().After(giveUp) {
+			n.Kill()
+			return nil, fmt.Errorf("the service did not start: %s", output[before.Size():])
+		}
+	}
+}
+
+// Signal does nothing to a node that has exited.
+func (n *Node) Signal(signal syscall.Signal) { _ = n.process.Signal(signal) }
+
+// Exited says whether the process is gone.
+func (n *Node) Exited() bool {
+	select {
+	case <-n.exited:
+		return true
+	default:
+		return false
+	}
+}
+
+// Kill ends the service's own process, and waits for that.
+func (n *Node) Kill() {
+	n.Signal(syscall.SIGKILL)
+	<-n.exited
+}
+
+// Stop shuts the service down, and waits for that.
+func (n *Node) Stop() {
+	n.Signal(syscall.SIGTERM)
+	<-n.exited
+}
+
+var residentLine = regexp.MustCompile(`VmRSS:\s+(\d+) kB`)
+
+// Resident is the process's resident memory in bytes. It needs Linux.
+func (n *Node) Resident() (int64, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", n.PID))
+	found := residentLine.FindSubmatch(status)
+	if found == nil {
+		return 0, fmt.Errorf("cannot read the service's memory: %w", cmp.Or(err, os.ErrProcessDone))
+	}
+	kilobytes, err := strconv.ParseInt(string(found[1]), 10, 64)
+	return kilobytes << 10, err
+}

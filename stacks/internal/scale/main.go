@@ -1,0 +1,172 @@
+// Command scale compares a service that has 1,000 stacks with one that has 10,000. Both run at once and
+// take their samples in turns, so that they meet the same noise. It needs Linux.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"stackyard/stacks/internal/rig"
+	"stackyard/stacks/internal/store"
+)
+
+const (
+	executable = "bin/stackyard"
+	samples    = 201
+	mostRatio  = 1.5
+)
+
+// installation is a seeded service. It has no workers, so that what it is asked to queue costs nothing more.
+type installation struct {
+	size int
+	node *rig.Node
+	db   *store.Store
+}
+
+func main() {
+	if err := run(context.Background()); err != nil {
+		fmt.Fprintln(os.Stderr, "scale:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context) error {
+	dir, err := os.MkdirTemp("", "stackyard-scale-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	original, err := deployOriginal(ctx, filepath.Join(dir, "original"))
+	if err != nil {
+		return err
+	}
+	both := [2]*installation{{size: 1000}, {size: 10000}}
+	for _, in := range both {
+		dataDir := filepath.Join(dir, fmt.Sprint(in.size))
+		if in.node, err = rig.Start(executable, dataDir); err != nil {
+			return err
+		}
+		in.node.Stop()
+		if in.db, err = rig.OpenStore(ctx, "", dataDir); err != nil {
+			return err
+		}
+		defer in.db.Close()
+		if err := original.seed(ctx, in.db, in.size); err != nil {
+			return err
+		}
+	}
+	fmt.Printf("\nSQLite on %d cores. Each stack has %d runs with their events, and an hourly schedule.\n\n", runtime.NumCPU(), len(original.runs))
+	if err := measureIdle(both[1]); err != nil {
+		return err
+	}
+	for _, in := range both {
+		if in.node, err = rig.Start(executable, in.node.DataDir, "--workers", "0"); err != nil {
+			return err
+		}
+		defer in.node.Stop()
+	}
+	return errors.Join(compareRates(both[1]), compareTimes(ctx, both))
+}
+
+func outcome(met bool) string {
+	if met {
+		return "met"
+	}
+	return "MISSED"
+}
+
+// measureIdle starts the service with its default settings, reads every stack once, and leaves it alone.
+func measureIdle(in *installation) (err error) {
+	const rest, most = 30 * time.Second, 200e6
+	if in.node, err = rig.Start(executable, in.node.DataDir); err != nil {
+		return err
+	}
+	defer in.node.Stop()
+	for i := 0; i < in.size && err == nil; i += 100 {
+		err = in.get("/api/v1/stacks?cursor=" + nameOf(i))
+	}
+	var peak int64
+	for until := time.Now().Add(rest); err == nil && time.Now().Before(until); time.Sleep(time.Second) {
+		var resident int64
+		resident, err = in.node.Resident()
+		peak = max(peak, resident)
+	}
+	fmt.Printf("Idle with %d stacks: at most %.0f MB resident over %s (target 200: %s)\n", in.size, float64(peak)/1e6, rest, outcome(peak < most))
+	return err
+}
+
+const connections = 8
+
+var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: connections}}
+
+func (in *installation) get(path string) error {
+	request, err := http.NewRequest(http.MethodGet, in.node.URL+path, nil)
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Authorization", "Bearer "+rig.AdminToken)
+	response, err := client.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if _, err = io.Copy(io.Discard, response.Body); err == nil && response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("%s: %s", path, response.Status)
+	}
+	return err
+}
+
+// anyStack is a different one for each turn, spread over them all.
+func (in *installation) anyStack(turn int) string {
+	const prime = 7919
+	return "/api/v1/stacks/" + nameOf(turn*prime%in.size)
+}
+
+func median[T time.Duration | float64](values []T) T {
+	return slices.Sorted(slices.Values(values))[len(values)/2]
+}
+
+func compareRates(in *installation) error {
+	var health, outputs []float64
+	for range 5 {
+		first, firstErr := in.rate(func(int) string { return "/healthz" })
+		second, secondErr := in.rate(func(turn int) string { return in.anyStack(turn) + "/outputs" })
+		if err := errors.Join(firstErr, secondErr); err != nil {
+			return err
+		}
+		health, outputs = append(health, first), append(outputs, second)
+	}
+	share := median(outputs) / median(health)
+	fmt.Printf("On %d connections: %.0f outputs a second, over all %d stacks, and %.0f of /healthz: %.2f (target 0.33: %s)\n\n",
+		connections, median(outputs), in.size, median(health), share, outcome(share >= 1.0/3))
+	return nil
+}
+
+// rate is requests a second.
+func (in *installation) rate(path func(turn int) string) (perSecond float64, err error) {
+	const length = 2 * time.Second
+	var turns atomic.Int64
+	done, started := make(chan error), time.Now()
+	for range connections {
+		go func() {
+			var err error
+			for err == nil && time.Since(started) < length {
+				err = in.get(path(int(turns.Add(1))))
+			}
+			done <- err
+		}()
+	}
+	for range connections {
+		err = errors.Join(err, <-done)
+	}
+	return float64(turns.Load()) / time.Since(started).Seconds(), err
+}

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"stackyard/stacks/internal/model"
+	"stackyard/stacks/internal/rig"
+	"stackyard/stacks/internal/store"
+)
+
+const (
+	// rare is how many stacks each filter finds, at either size, so that both answers are as long.
+	rare      = 20
+	rareOwner = "research"
+)
+
+func nameOf(i int) string { return fmt.Sprintf("stack-%05d", i) }
+
+// original is a stack that was really deployed, with its history.
+type original struct {
+	stack  *model.Stack
+	runs   []*model.Run
+	events map[string][]model.Event
+}
+
+func deployOriginal(ctx context.Context, dataDir string) (*original, error) {
+	node, err := rig.Start(executable, dataDir)
+	if err != nil {
+		return nil, err
+	}
+	defer node.Stop()
+	client := rig.Client{URL: func() string { return node.URL }}
+	if err := client.CreateService(ctx, "original"); err != nil {
+		return nil, err
+	}
+	for _, request := range []rig.Object{{"kind": "up"}, {"kind": "drift"}, {"kind": "preview", "inputs": rig.Image(1)}, {"kind": "up", "inputs": rig.Image(1)}, {"kind": "drift"}} {
+		if err := client.Succeed(ctx, "original", request); err != nil {
+			return nil, err
+		}
+	}
+	db, err := rig.OpenStore(ctx, "", dataDir)
+	if err != nil {
+		return nil, err
+	}
+	defer db.Close()
+	o := &original{events: map[string][]model.Event{}}
+	if o.stack, err = db.StackNamed(ctx, "original"); err != nil {
+		return nil, err
+	}
+	o.runs, err = db.Runs(ctx, o.stack.ID, math.MaxInt64, math.MaxInt32)
+	for i := 0; i < len(o.runs) && err == nil; i++ {
+		o.events[o.runs[i].ID], err = db.Events(ctx, o.runs[i].ID, 0)
+	}
+	return o, err
+}
+
+func (o *original) seed(ctx context.Context, db *store.Store, size int) (err error) {
+	const batch = 500
+	for from := 0; from < size && err == nil; from += batch {
+		err = db.Write(ctx, func(tx *store.Tx) (err error) {
+			for i := from; i < from+batch && err == nil; i++ {
+				err = o.clone(ctx, tx, i, i%(size/rare) == 0)
+			}
+			return err
+		})
+	}
+	return err
+}
+
+func (o *original) clone(ctx context.Context, tx *store.Tx, i int, isRare bool) error {
+	stack := *o.stack
+	stack.ID, stack.Name = model.NewID(), nameOf(i)
+	if isRare {
+		stack.Owner, stack.Status, stack.Drift.Status = rareOwner, model.StackFailed, model.Drifted
+	}
+	if _, err := tx.InsertStack(ctx, &stack); err != nil {
+		return err
+	}
+	// Due only after the benchmark.
+	due := time.Now().Add(time.Hour + time.Duration(i%3600)*time.Second)
+	err := errors.Join(tx.SaveStack(ctx, &stack), tx.IndexResources(ctx, &stack),
+		tx.SaveSchedule(ctx, model.Schedule{ID: model.NewID(), StackID: stack.ID, Kind: model.DriftCheck, Cron: "@hourly", Zone: "UTC", NextAt: due}))
+	for _, source := range o.runs {
+		run := *source
+		run.ID, run.StackID, run.Stack = model.NewID(), stack.ID, stack.Name
+		err = errors.Join(err, tx.SaveRun(ctx, &run), tx.AppendEvents(ctx, run.ID, run.Status, run.Lease.Epoch, o.events[source.ID]...))
+	}
+	return err
+}

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"stackyard/stacks/internal/model"
+	"stackyard/stacks/internal/store"
+)
+
+// probe takes one sample.
+type probe func(in *installation, turn int) (time.Duration, error)
+
+func timed(do func(in *installation, turn int) error) probe {
+	return func(in *installation, turn int) (time.Duration, error) {
+		started := time.Now()
+		err := do(in, turn)
+		return time.Since(started), err
+	}
+}
+
+func compareTimes(ctx context.Context, both [2]*installation) error {
+	list := func(query string) probe {
+		return timed(func(in *installation, _ int) error { return in.get("/api/v1/stacks" + query) })
+	}
+	below := func(path string) probe {
+		return timed(func(in *installation, turn int) error { return in.get(in.anyStack(turn) + path) })
+	}
+	fmt.Printf("%-36s %9d %9d  ratio   (medians; target %.1f)\n", "stacks", both[0].size, both[1].size, mostRatio)
+	for _, row := range []struct {
+		name    string
+		samples int
+		probe   probe
+	}{
+		{"list, first page", samples, list("")},
+		{"list, a page from the middle", samples, timed(func(in *installation, _ int) error { return in.get("/api/v1/stacks?cursor=" + nameOf(in.size/2)) })},
+		{fmt.Sprintf("list, the %d that drifted", rare), samples, list("?drift=drifted")},
+		{fmt.Sprintf("list, the %d that failed", rare), samples, list("?status=failed")},
+		{fmt.Sprintf("list, the %d of one owner", rare), samples, list("?owner=" + rareOwner)},
+		{"list, a search that finds one", samples, list("?search=" + nameOf(500))},
+		{"list of a stack's runs", samples, below("/runs")},
+		{"outputs", samples, below("/outputs")},
+		{"tick, with nothing due", samples, timed(func(in *installation, _ int) error { return in.idleTick(ctx) })},
+		{fmt.Sprintf("tick, for each of %d that are due", dueAtOnce), 9, func(in *installation, turn int) (time.Duration, error) { return in.busyTick(ctx, turn) }},
+	} {
+		var times [2][]time.Duration
+		for turn := range row.samples {
+			for i, in := range both {
+				took, err := row.probe(in, turn)
+				if err != nil {
+					return err
+				}
+				times[i] = append(times[i], took)
+			}
+		}
+		small, large := median(times[0]).Seconds()*1000, median(times[1]).Seconds()*1000
+		fmt.Printf("%-36s %6.2f ms %6.2f ms  %5.2f   %s\n", row.name, small, large, large/small, outcome(large/small <= mostRatio))
+	}
+	return nil
+}
+
+// idleTick makes the queries that are all of the scheduler's tick when nothing is due.
+func (in *installation) idleTick(ctx context.Context) error {
+	_, scheduleErr := in.db.StacksWithDueSchedules(ctx, time.Now(), dueAtOnce)
+	_, expiryErr := in.db.StacksWithDueExpiry(ctx, time.Now(), dueAtOnce)
+	return errors.Join(scheduleErr, expiryErr)
+}
+
+const dueAtOnce = 100
+
+// busyTick makes some schedules due, and times the service's own tick by the runs that it queues.
+func (in *installation) busyTick(ctx context.Context, turn int) (time.Duration, error) {
+	var ids []string
+	err := in.db.Write(ctx, func(tx *store.Tx) error {
+		for i := range dueAtOnce {
+			stack, err := tx.StackNamed(ctx, nameOf(i*in.size/dueAtOnce+turn))
+			if err != nil {
+				return err
+			}
+			schedules, err := tx.Schedules(ctx, stack.ID)
+			if err != nil {
+				return err
+			}
+			ids, schedules[0].NextAt = append(ids, stack.ID), time.Now().Add(-time.Second)
+			if err := tx.SaveSchedule(ctx, schedules[0]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	first, last := int64(math.MaxInt64), int64(0)
+	for giveUp := time.Now().Add(time.Minute); len(ids) > 0 && err == nil; {
+		var queued []*model.Run
+		if queued, err = in.db.OpenRuns(ctx, ids[0]); len(queued) > 0 {
+			at := queued[0].CreatedAt.UnixNano()
+			ids, first, last = ids[1:], min(first, at), max(last, at)
+		} else if time.Sleep(500 * time.Millisecond); time.Now().After(giveUp) {
+			err = errors.New("a due schedule did not fire")
+		}
+	}
+	return time.Duration(last-first) / (dueAtOnce - 1), err
+}
