@@ -14,7 +14,7 @@ export CGO_ENABLED := 0
 export GOMEMLIMIT ?= 3GiB
 export GOFLAGS := $(shell go env GOFLAGS) '-gcflags=github.com/pulumi/pulumi-gcp/...=-l -dwarf=false'
 
-.PHONY: build run test race lint bench chaos soak test-gcp install dist plugins clean bin/stackyard
+.PHONY: build run test race lint bench chaos soak fixture test-gcp install dist plugins clean bin/stackyard
 
 build: bin/pulumi bin/stackyard
 
@@ -67,6 +67,12 @@ chaos: build
 
 soak: bin/pulumi
 	go run ./stacks/internal/soak $(ARGS)
+
+# Adds this build's data directory to those that every later one must open. The namespace keeps this machine's name out of it.
+fixture: build
+	@test -n '$(NAME)' || { echo 'Name the release: make fixture NAME=v2' >&2; exit 1; }
+	STACKYARD_FIXTURE='$(NAME)' unshare --map-root-user --uts sh -c \
+		'hostname fixture && go test -count 1 -tags fixture -run TestMakeFixture ./stacks/internal/e2e'
 
 test-gcp: build
 	@test -n '$(PROJECT)' || { echo 'This makes real resources and costs money. Name the project: make test-gcp PROJECT=my-project' >&2; exit 1; }

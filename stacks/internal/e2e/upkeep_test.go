@@ -28,7 +28,7 @@ func (n *node) expectUpkeep(args []string, code int, phrases ...string) {
 	contains(n.t, stdout+stderr, phrases...)
 }
 
-// belongings are a deployed secret, a plan that waits, and an idempotency key.
+// belongings are a deployed secret, a plan that waits, an idempotency key, a schedule and a hook.
 type belongings struct {
 	waiting stacks.Run
 	etag    string
@@ -46,6 +46,9 @@ func (n *node) requestPlan() stacks.Run {
 func (n *node) gatherBelongings() belongings {
 	n.t.Helper()
 	n.deploy("web", object{"token": "kept-secret", "note": "naïve \"text\" \\u0000"})
+	n.expect(201, "POST /stacks/web/schedules", object{"kind": "drift", "cron": "@every 24h"})
+	n.addWebHook("note")
+	equal(n.t, "a delivery", n.callWebHook("release", "before").Outcome, "ignored")
 	n.faults(stacks.Fault{Stack: "other", Error: "refused on purpose"})
 	return belongings{n.await(n.requestPlan(), model.AwaitingApproval), n.send("GET /stacks/web/outputs", nil).header.Get("ETag")}
 }
@@ -54,6 +57,9 @@ func (n *node) expectBelongings(kept belongings) {
 	n.t.Helper()
 	n.expect(200, "GET /stacks/web/outputs/token?reveal=true", nil, "kept-secret")
 	equal(n.t, "the outputs' ETag", n.send("GET /stacks/web/outputs", nil).header.Get("ETag"), kept.etag)
+	n.expect(200, "GET /stacks/web/schedules", nil, `"kind":"drift"`)
+	equal(n.t, "a delivery", n.callWebHook("release", "after").Outcome, "ignored")
+	equal(n.t, "the hook's log", len(list[object](n.caller, "/hooks/web/deliveries")), 2)
 	equal(n.t, "the repeated request's run", n.requestPlan().ID, kept.waiting.ID)
 	equal(n.t, "the approved changes", n.approve(kept.waiting, model.Succeeded).Changes, object{"update": 1})
 }

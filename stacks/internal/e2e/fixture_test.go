@@ -1,0 +1,148 @@
+package e2e
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"stackyard/stacks"
+	"stackyard/stacks/internal/model"
+)
+
+// fixture is what a release said of the data directory beside it, as it wrote it. Never edit either to make a test pass.
+type fixture struct {
+	// Answers are by route.
+	Answers map[string]object
+	// Waiting is a run of "web" that awaits approval, and that WaitingRequest started under the key "fixture".
+	Waiting        stacks.Run
+	WaitingRequest object
+	// Token is a viewer's.
+	Token string
+	// Automated means that "web" has a drift schedule, and a hook of the same name.
+	Automated bool
+}
+
+const (
+	fixtureSecret     = "the fixture's secret value"
+	fixtureHookSecret = "the-hook-secret-of-the-fixture-0123"
+)
+
+func TestDataDirectoryOfEachReleaseOpensWhole(t *testing.T) {
+	t.Parallel()
+	releases, err := filepath.Glob("testdata/releases/*")
+	if must(t, err); releases == nil {
+		t.Fatal("there is no fixture")
+	}
+	for _, release := range releases {
+		t.Run(filepath.Base(release), func(t *testing.T) {
+			t.Parallel()
+			content, err := os.ReadFile(filepath.Join(release, "fixture.json"))
+			must(t, err)
+			stored := decode[fixture](t, string(content))
+			n := newNode(t, "--workers", "0")
+			n.build, n.env = "stackyard", nil
+			must(t, os.CopyFS(n.dir, os.DirFS(filepath.Join(release, "data"))))
+			n.token = strings.TrimSpace(n.files()["admin-token"])
+			n.start()
+			for route, then := range stored.Answers {
+				expectStillThere(t, route, then, get[object](n.caller, route))
+			}
+			caller{t, n.url, stored.Token}.stack("web")
+			n.expectUpkeep([]string{"doctor"}, 0, "it opens every encrypted value", "its state can be read")
+
+			n.flags = nil
+			n.restartAs(n.build)
+			n.expectFixtureWorks(stored)
+		})
+	}
+}
+
+// expectStillThere lets a later release add fields, and entries at the end of a list.
+func expectStillThere(t *testing.T, at string, then, now any) {
+	t.Helper()
+	switch then := then.(type) {
+	case object:
+		fields, _ := now.(object)
+		for name, value := range then {
+			expectStillThere(t, at+"."+name, value, fields[name])
+		}
+	case []any:
+		entries, _ := now.([]any)
+		if len(entries) < len(then) {
+			t.Fatalf("%s had %d entries and has %d", at, len(then), len(entries))
+		}
+		for i, entry := range then {
+			expectStillThere(t, at, entry, entries[i])
+		}
+	default:
+		equal(t, at, now, then)
+	}
+}
+
+func (n *node) expectFixtureWorks(stored fixture) {
+	n.t.Helper()
+	// A clean check of a secret shows that the state still decrypts, and holds the value that the cloud does.
+	equal(n.t, "the secret's drift", n.checkDrift("password").Status, "clean")
+	equal(n.t, "an up with the same secret", n.up("password", object{"value": fixtureSecret}).Changes, object{"same": 2})
+
+	repeated := n.send("POST /stacks/web/runs", stored.WaitingRequest, "Idempotency-Key", "fixture")
+	contains(n.t, repeated.body, stored.Waiting.ID)
+	if get[stacks.Program](n.caller, "/programs/cloud-run-service").Version == stored.Waiting.ProgramVersion {
+		equal(n.t, "the approved changes", n.approve(stored.Waiting, model.Succeeded).Changes, stored.Waiting.Changes)
+	} else {
+		contains(n.t, n.approve(stored.Waiting, model.Stale).Error.Message, "the program has a new version")
+		n.up("web", nil)
+	}
+	if !stored.Automated {
+		return
+	}
+	eventually(n.t, "a scheduled check to succeed", func() bool {
+		runs := list[stacks.Run](n.caller, "/stacks/web/runs")
+		return slices.ContainsFunc(runs, func(run stacks.Run) bool { return run.Trigger == model.TriggerSchedule && run.Status == model.Succeeded })
+	})
+	n.pushImage("us-docker.pkg.dev/acme/apps/web:9")
+}
+
+// addWebHook makes the hook "web", by which a push sets one input of the stack "web" to the body's value.
+func (n *node) addWebHook(input string) {
+	n.t.Helper()
+	n.expect(201, "POST /hooks", object{
+		"name": "web", "source": "github", "stack": "web", "kind": "up", "when": `event == "push"`, "inputs": object{input: "body.value"}, "secret": fixtureHookSecret,
+	})
+}
+
+type webHookAnswer struct {
+	Outcome string
+	RunID   string `json:"run_id"`
+}
+
+func (n *node) callWebHook(event, value string) (answer webHookAnswer) {
+	n.t.Helper()
+	body := asJSON(object{"value": value})
+	signature := hmac.New(sha256.New, []byte(fixtureHookSecret))
+	signature.Write([]byte(body))
+	request, err := http.NewRequest(http.MethodPost, n.url+"/hooks/web", strings.NewReader(body))
+	must(n.t, err)
+	request.Header = http.Header{
+		"Content-Type": {"application/json"}, "X-Github-Event": {event}, "X-Github-Delivery": {value},
+		"X-Hub-Signature-256": {"sha256=" + hex.EncodeToString(signature.Sum(nil))},
+	}
+	response, err := http.DefaultClient.Do(request)
+	must(n.t, err)
+	defer response.Body.Close()
+	must(n.t, json.NewDecoder(response.Body).Decode(&answer))
+	return answer
+}
+
+func (n *node) pushImage(image string) {
+	n.t.Helper()
+	n.await(stacks.Run{ID: n.callWebHook("push", image).RunID}, model.Succeeded)
+	equal(n.t, "the image", n.stack("web").Inputs["image"], image)
+}
