@@ -89,7 +89,7 @@ func TestNodesStartTogetherAndAnyOneServesAnyRun(t *testing.T) {
 func TestNodeThatDoesNotShareTheKeyOrTheStateIsRefused(t *testing.T) {
 	t.Parallel()
 	local := cluster{t: t, database: testenv.Postgres(t)}
-	first := local.node("--lease", "3s").start()
+	first := local.node("--lease", "9s").start()
 	stranger := local.node()
 	stranger.env = []string{"STACKYARD_SECRET_KEY=" + secretKey + "-other"}
 	contains(t, stranger.refusal(), "secret key is not the one")

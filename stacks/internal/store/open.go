@@ -49,6 +49,7 @@ type Store struct {
 	listener       *pgxpool.Pool
 	driver         riverdriver.Driver[*sql.Tx]
 	beforeWrite    func()
+	idleLimit      time.Duration
 }
 
 // Options say which database to open.
@@ -91,10 +92,10 @@ func OpenAsIs(ctx context.Context, options Options) (*Store, error) {
 }
 
 func connect(ctx context.Context, options Options, prepare func(*Store) error) (*Store, error) {
-	s := &Store{Queries: Queries{key: options.Key, postgres: options.URL != ""}}
+	s := &Store{Queries: Queries{key: options.Key, postgres: options.URL != ""}, idleLimit: options.IdleLimit}
 	var err error
 	if s.postgres {
-		err = s.connectPostgres(ctx, options.URL, options.IdleLimit)
+		err = s.connectPostgres(ctx, options.URL)
 	} else {
 		s.beforeWrite, err = options.BeforeWrite, s.connectSQLite(options.File)
 	}
@@ -130,7 +131,7 @@ func (s *Store) connectSQLite(path string) error {
 	return nil
 }
 
-func (s *Store) connectPostgres(ctx context.Context, address string, idleLimit time.Duration) error {
+func (s *Store) connectPostgres(ctx context.Context, address string) error {
 	const connections = 16
 	config, err := pgxpool.ParseConfig(address)
 	if err != nil {
@@ -140,7 +141,7 @@ func (s *Store) connectPostgres(ctx context.Context, address string, idleLimit t
 		config.ConnConfig.ConnectTimeout = 10 * time.Second
 	}
 	s.writer = stdlib.OpenDB(*config.ConnConfig, stdlib.OptionAfterConnect(func(ctx context.Context, connection *pgx.Conn) error {
-		_, err := connection.Exec(ctx, fmt.Sprint(`SET idle_in_transaction_session_timeout = `, idleLimit.Milliseconds()))
+		_, err := connection.Exec(ctx, fmt.Sprint(`SET idle_in_transaction_session_timeout = `, s.idleLimit.Milliseconds()))
 		return err
 	}))
 	s.writer.SetMaxOpenConns(connections)
