@@ -105,7 +105,9 @@ func (n *node) expectFixtureWorks(stored fixture) {
 	}
 	eventually(n.t, "a scheduled check to succeed", func() bool {
 		runs := list[stacks.Run](n.caller, "/stacks/web/runs")
-		return slices.ContainsFunc(runs, func(run stacks.Run) bool { return run.Trigger == model.TriggerSchedule && run.Status == model.Succeeded })
+		return slices.ContainsFunc(runs, func(run stacks.Run) bool {
+			return run.Trigger == model.TriggerSchedule && run.Status == model.Succeeded
+		})
 	})
 	n.pushImage("us-docker.pkg.dev/acme/apps/web:9")
 }
