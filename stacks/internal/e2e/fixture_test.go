@@ -103,6 +103,7 @@ func (n *node) expectFixtureWorks(stored fixture) {
 	if !stored.Automated {
 		return
 	}
+	n.expect(200, "GET /stacks/web/schedules", nil, `"kind":"drift"`)
 	eventually(n.t, "a scheduled check to succeed", func() bool {
 		runs := list[stacks.Run](n.caller, "/stacks/web/runs")
 		return slices.ContainsFunc(runs, func(run stacks.Run) bool {
