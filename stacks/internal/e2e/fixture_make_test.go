@@ -112,4 +112,5 @@ func (n *node) recordAnswers(stored *fixture) {
 		// It compares a stack with the build that answers.
 		delete(stored.Answers[route], "outdated")
 	}
+	delete(stored.Answers["/hooks/web"], "url") // it names the node that answers
 }
