@@ -45,8 +45,17 @@ func Backup(ctx context.Context, settings config.Settings, file string) (summary
 	}
 	c := unserved(settings)
 	defer c.close()
-	if err := c.openAsIs(ctx); err != nil {
+	if err := c.checkNotMoved(); err != nil {
 		return summary, err
+	}
+	// A key file that the database does not use must not pass for its key.
+	if settings.SecretKey == "" && c.data.has(secretKeyFile) {
+		if err := c.loadKey(); err != nil {
+			return summary, err
+		}
+	}
+	if err := c.openAsIs(ctx); err != nil {
+		return summary, c.explainKey(err)
 	}
 	if err := c.openBackend(ctx); err != nil {
 		return summary, err

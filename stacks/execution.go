@@ -197,6 +197,8 @@ func (e *execution) storeReports(batch []engine.Report) error {
 			return nil
 		}); err != nil {
 			return err
+		} else if report.PID != 0 {
+			e.workspace.Recorded(report.PID)
 		}
 	}
 	if len(events) == 0 {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"stackyard/config"
@@ -60,9 +61,16 @@ func Move(ctx context.Context, settings config.Settings, databaseURL, backendURL
 		if summary.Sealed, err = tx.OpenAllSealed(ctx); err != nil {
 			return err
 		}
-		return tx.Audit(ctx, newEntry(system, "service.move", "", "from", from.backendName(), "to", to.backendName()))
+		if err := tx.Audit(ctx, newEntry(system, "service.move", "", "from", from.backendName(), "to", to.backendName())); err != nil || from.settings.DatabaseURL != "" {
+			return err
+		}
+		// Before the commit, so that no crash leaves two installations that can be served.
+		return from.data.write(movedFile, time.Now().UTC().Format(time.RFC3339)+"\n")
 	})
 	if err != nil {
+		if from.data.has(movedFile) && to.store.CheckEmpty(context.WithoutCancel(ctx)) == nil {
+			err = errors.Join(err, os.Remove(from.data.path(movedFile)))
+		}
 		return summary, err
 	}
 	if settings.SecretKey == "" {
@@ -70,8 +78,9 @@ func Move(ctx context.Context, settings config.Settings, databaseURL, backendURL
 	}
 	if from.settings.DatabaseURL != "" {
 		summary.note("Never serve the old database again: both would change the same cloud resources.")
-	} else if err := from.data.write(movedFile, time.Now().UTC().Format(time.RFC3339)+"\n"); err != nil {
-		summary.note("Never serve the old database again. It could not be marked as moved: %v.", err)
+	}
+	if settings.AdminToken == "" {
+		summary.note("The admin token in %s stays valid. To end it, start one node on that directory with STACKYARD_ADMIN_TOKEN set.", from.data.path(adminTokenFile))
 	}
 	return summary, nil
 }

@@ -42,6 +42,9 @@ func (c *core) join(ctx context.Context) error {
 		if err := errors.Join(c.checkSharedState(ctx, tx.Queries), c.forgetGoneNodes(ctx, tx)); err != nil {
 			return err
 		}
+		if err := c.checkBackendHasState(ctx, tx.Queries); err != nil {
+			return err
+		}
 		if err := c.identifyBackend(ctx, tx); err != nil {
 			return err
 		}
@@ -118,6 +121,24 @@ func (c *core) forgetNode(ctx context.Context, tx *store.Tx, node store.Node) er
 		tx.AfterCommit(func() { _ = c.backend.RemoveMark(ctx, stampMark(node.ID)) }) // a spare mark does no harm
 	}
 	return tx.DeleteNode(ctx, node.ID)
+}
+
+// checkBackendHasState is for a database that is not tied to its file backend yet, though its stacks have state there.
+func (c *core) checkBackendHasState(ctx context.Context, db store.Queries) error {
+	if known, err := db.BackendID(ctx, c.backendName()); known != "" || err != nil || c.backendDir() == "" {
+		return err
+	}
+	stacks, err := db.Outlines(ctx)
+	for _, stack := range stacks {
+		if stack.Salt == "" || stack.Placement.Backend != c.backendName() {
+			continue
+		}
+		if _, readErr := c.backend.Checkpoint(ctx, refOf(&stack.Stack)); readErr == nil {
+			return nil
+		}
+		err = fmt.Errorf("the state of stacks such as %s is not in %s, so it must be with another node; %s", stack.Name, c.backendDir(), sharedAdvice)
+	}
+	return err
 }
 
 // identifyBackend ties a file backend to the database, the first time that the two meet.

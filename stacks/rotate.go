@@ -21,6 +21,9 @@ func RotateKey(ctx context.Context, settings config.Settings, newKey string) (su
 	if newKey == "" && !kept {
 		return summary, errors.New("the key is set from outside, so set the new one too, as STACKYARD_NEW_SECRET_KEY; `openssl rand -hex 32` makes one")
 	}
+	if err := c.checkNotMoved(); err != nil {
+		return summary, err
+	}
 	err = c.takeOver(ctx)
 	if errors.Is(err, store.ErrWrongKey) {
 		return summary, c.finishRotation(ctx, newKey, &summary)
@@ -96,6 +99,12 @@ func (c *core) putKeyInPlace(summary *Summary) error {
 	old, err := config.ReadValue(c.data.path(secretKeyFile))
 	if err != nil {
 		return err
+	}
+	if earlier, err := config.ReadValue(c.data.path(previousKeyFile)); err == nil && earlier != old {
+		// Backups may still need that one too.
+		if err := c.data.write(previousKeyFile+"-"+hashToken(earlier)[:8], earlier+"\n"); err != nil {
+			return err
+		}
 	}
 	if err := c.data.write(previousKeyFile, old+"\n"); err != nil {
 		return err

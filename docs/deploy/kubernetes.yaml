@@ -59,6 +59,10 @@ spec:
             - secretRef: {name: stackyard}
           ports:
             - {name: http, containerPort: 8080}
+          # An idle node stops at once, and requests still come until the endpoints have heard.
+          lifecycle:
+            preStop:
+              exec: {command: [sleep, "15"]}
           readinessProbe:
             httpGet: {path: /readyz, port: http}
           # A migration may take minutes.

@@ -55,6 +55,11 @@ func run(ctx context.Context, sweep int) error {
 	}
 	defer theirs.stop()
 	fmt.Printf("%s on %d cores, %s/%s\n\n", program, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
+	if sweep > 0 {
+		if err := prepareSweep(ctx, ours, theirs, sweep); err != nil {
+			return err
+		}
+	}
 	if err := compareOperations(ctx, ours, theirs); err != nil || sweep < 1 {
 		return err
 	}

@@ -41,16 +41,17 @@ func inParallel(count, goroutines int, do func(item, goroutine int) error) error
 
 func sweepName(i int) string { return fmt.Sprint("sweep-", i) }
 
-func compareSweeps(ctx context.Context, ours *service, theirs *textbook, count int) error {
-	fmt.Printf("\nDeploying %d stacks for the sweep, and checking each once…\n", count)
-	if err := errors.Join(
+func prepareSweep(ctx context.Context, ours *service, theirs *textbook, count int) error {
+	fmt.Printf("Deploying %d stacks for the sweep, and checking each once…\n\n", count)
+	return errors.Join(
 		inParallel(count, checksAtOnce()+1, func(i, _ int) error {
 			return errors.Join(ours.create(sweepName(i)), ours.operate(ctx, sweepName(i), "up", 0), ours.operate(ctx, sweepName(i), "drift", 0))
 		}),
 		inParallel(checksAtOnce(), checksAtOnce(), func(i, _ int) error { return theirs.operate(ctx, sweepName(i), "up", 0) }),
-	); err != nil {
-		return err
-	}
+	)
+}
+
+func compareSweeps(ctx context.Context, ours *service, theirs *textbook, count int) error {
 	// Each goroutine checks one stack again and again. That costs the CLI as much as a new one, and spares the set-up.
 	started := time.Now()
 	if err := inParallel(count, checksAtOnce(), func(_, own int) error { return theirs.operate(ctx, sweepName(own), "drift", 0) }); err != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -104,7 +105,10 @@ func (w *witness) judgeSchedules() verdict {
 // judgeLocks reads Pulumi's own locks. One that was left earlier would have failed a run.
 func (w *witness) judgeLocks(ctx context.Context) (verdict, error) {
 	v := verdict{rule: "no lock was left"}
-	for _, run := range w.runs {
+	w.mutex.Lock()
+	runs := slices.Collect(maps.Values(w.runs))
+	w.mutex.Unlock()
+	for _, run := range runs {
 		if run.Applied {
 			v.expect(run.Failure == nil || run.Failure.Reason != model.ReasonLocked, "run %s met one", run.ID)
 		}

@@ -79,6 +79,11 @@ func run(ctx context.Context, o options, out io.Writer) (err error) {
 	if err := errors.Join(err, <-driven, work.wrapUp(ctx)); err != nil {
 		return err
 	}
+	// First, since an up clears the locks that are known to be stale.
+	locks, err := seen.judgeLocks(ctx)
+	if err != nil || locks.breaches != nil {
+		return errors.Join(err, fmt.Errorf("locks were left: %q", locks.breaches))
+	}
 	unusable := forEachStack(func(_ int, name string) error { return work.redeploy(ctx, name) })
 	stopWatching()
 	watchers.Wait()

@@ -30,10 +30,13 @@ type cli struct {
 	started func(pid int)
 	// exited gets the outcome of each process that ran.
 	exited func(exit)
+	// gated holds each process back until its pid is on record. Without that, no other node could tell that its lock is ours.
+	gated bool
 
 	mutex   sync.Mutex
 	stop    model.Stop
 	process *os.Process
+	gate    *os.File
 }
 
 type exit struct {
@@ -73,6 +76,13 @@ func (c *cli) execute(variables, args []string) exit {
 	}
 	defer output.Close()
 	command := exec.Command(c.path, slices.Concat([]string{"--non-interactive", "--color=never"}, args)...)
+	if c.gated {
+		closeGate, err := c.behindGate(command)
+		if err != nil {
+			return exit{err: err}
+		}
+		defer closeGate()
+	}
 	command.Env = append(os.Environ(), variables...)
 	command.Stdout, command.Stderr = output, output
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -82,6 +92,33 @@ func (c *cli) execute(variables, args []string) exit {
 	c.started(command.Process.Pid)
 	err = command.Wait()
 	return exit{err, readTail(output)}
+}
+
+// behindGate has a shell wait for a line, and then become the CLI under the same pid. If the runner dies first, the shell exits.
+func (c *cli) behindGate(command *exec.Cmd) (closeGate func(), err error) {
+	waiting, gate, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	command.Args = append([]string{"sh", "-c", `read -r _ <&3 && exec "$0" "$@" 3<&-`}, command.Args...)
+	command.Path, command.ExtraFiles = "/bin/sh", []*os.File{waiting}
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.gate, c.process = gate, nil
+	return func() {
+		waiting.Close()
+		gate.Close()
+	}, nil
+}
+
+// admit lets the process with this pid go on.
+func (c *cli) admit(pid int) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.gate != nil && c.process != nil && c.process.Pid == pid {
+		_, _ = c.gate.WriteString("\n") // it may have been stopped meanwhile
+		c.gate = nil
+	}
 }
 
 func (c *cli) start(command *exec.Cmd) error {

@@ -102,4 +102,6 @@ type order struct {
 	// Deadline is when the runner stops its CLI unless it hears again.
 	Deadline time.Time
 	Stop     model.Stop
+	// Recorded is the last pid of a CLI that the service has stored.
+	Recorded int
 }

@@ -42,7 +42,7 @@ func serve(catalog []*programs.Program) error {
 		return err
 	}
 	outbox := newOutbox(os.NewFile(reportDescriptor, "reports"))
-	command := &cli{path: first.CLI, version: version, started: func(pid int) { outbox.send(Report{PID: pid}) }}
+	command := &cli{path: first.CLI, version: version, gated: first.Operation.Copy == nil, started: func(pid int) { outbox.send(Report{PID: pid}) }}
 	stop := func(how model.Stop) {
 		if how != model.StopNone && first.Operation.Action.previews() {
 			how = model.StopForced // a preview has no steps worth waiting for
@@ -50,7 +50,7 @@ func serve(catalog []*programs.Program) error {
 		command.Stop(how)
 	}
 	stop(first.Order.Stop)
-	go obey(orders, first, stop)
+	go obey(orders, first, stop, command.admit)
 
 	result := newSession(first, catalog, command, outbox.send).perform()
 	outbox.send(Report{Result: &result})
@@ -60,7 +60,7 @@ func serve(catalog []*programs.Program) error {
 
 // obey follows the service's orders. If they end or are late, it stops the CLI by itself, so
 // that other nodes know by when the CLI is gone.
-func obey(orders *json.Decoder, first start, stop func(model.Stop)) {
+func obey(orders *json.Decoder, first start, stop func(model.Stop), admit func(pid int)) {
 	graceful := time.AfterFunc(time.Until(first.Order.Deadline), func() { stop(model.StopGraceful) })
 	forced := time.AfterFunc(time.Until(first.Order.Deadline)+first.Grace, func() { stop(model.StopForced) })
 	for {
@@ -72,6 +72,7 @@ func obey(orders *json.Decoder, first start, stop func(model.Stop)) {
 		graceful.Reset(time.Until(next.Deadline))
 		forced.Reset(time.Until(next.Deadline) + first.Grace)
 		stop(next.Stop)
+		admit(next.Recorded)
 	}
 }
 

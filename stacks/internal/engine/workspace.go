@@ -41,6 +41,11 @@ func (w *Workspace) Renew(deadline time.Time) {
 	w.amend(func() { w.order.Deadline = deadline })
 }
 
+// Recorded lets the CLI with this pid begin, once the pid is stored.
+func (w *Workspace) Recorded(pid int) {
+	w.amend(func() { w.order.Recorded = pid })
+}
+
 // Stop ends the current operation and any later one. A graceful stop waits for the steps in flight.
 func (w *Workspace) Stop(how model.Stop) {
 	w.amend(func() {

@@ -45,6 +45,14 @@ func (s *Store) Write(ctx context.Context, change func(tx *Tx) error) error {
 	defer func() { _ = raw.Rollback() }() // does nothing after a commit
 	tx := &Tx{Queries: s.Queries, SQL: raw}
 	tx.db = raw
+	// A node that was frozen through a rotation must not write what no other can read.
+	if s.postgres && s.key != nil {
+		if keyID, err := tx.meta(ctx, keyIDName); err != nil {
+			return err
+		} else if keyID != "" && keyID != s.key.ID() {
+			return ErrWrongKey
+		}
+	}
 	if err := change(tx); err != nil {
 		return err
 	}
