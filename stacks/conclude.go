@@ -39,8 +39,8 @@ func (e *execution) conclude(end verdict) error {
 		return err
 	}
 	var staleLocks []model.Process
-	if end.status != model.Succeeded && end.status != model.AwaitingApproval {
-		// A signal before Pulumi has set its handler, or after it has dropped it, leaves the lock too.
+	if stored.Applied || end.status != model.Succeeded && end.status != model.AwaitingApproval {
+		// A signal before Pulumi has set its handler leaves the lock too, and so does a backend that fails just as it unlocks.
 		staleLocks = e.clearOwnLocks(e.stack, e.processes(stored))
 	}
 	state := e.readState(stored)
