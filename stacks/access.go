@@ -76,31 +76,36 @@ func (a Access) Authenticate(ctx context.Context, given Credentials) (Actor, err
 }
 
 func (c *core) fromToken(ctx context.Context, hash string) (Actor, error) {
-	token, err := c.store.TokenWithHash(ctx, hash)
-	return c.holderOf(ctx, token, err)
+	bearer, err := c.store.BearerWithHash(ctx, hash)
+	if err := checkToken(bearer.Token, err); err != nil {
+		return Actor{}, err
+	}
+	caller, err := c.callerOf(bearer.Principal, bearer.Token.Limits)
+	return Actor{caller, bearer.Token}, err
 }
 
-func (c *core) holderOf(ctx context.Context, token model.Token, err error) (Actor, error) {
+// checkToken takes the error of the token's lookup too.
+func checkToken(token model.Token, err error) error {
 	switch {
 	case errors.Is(err, store.ErrNotFound):
-		return Actor{}, model.Errorf(CodeUnauthorized, "the token is not valid or has been revoked; ask an admin for one")
-	case err != nil:
-		return Actor{}, err
-	case !token.ExpiresAt.IsZero() && time.Now().After(token.ExpiresAt):
-		return Actor{}, model.Errorf(CodeUnauthorized, "the token expired at %s; get a new one", token.ExpiresAt.Format(time.RFC3339))
+		return model.Errorf(CodeUnauthorized, "the token is not valid or has been revoked; ask an admin for one")
+	case err == nil && !token.ExpiresAt.IsZero() && time.Now().After(token.ExpiresAt):
+		return model.Errorf(CodeUnauthorized, "the token expired at %s; get a new one", token.ExpiresAt.Format(time.RFC3339))
 	}
-	caller, err := c.callerNamed(ctx, c.store.Queries, token.Principal, token.Limits)
-	return Actor{caller, token}, err
+	return err
 }
 
 // renewed returns an actor's rights as of now, for work that outlasts a request.
 func (c *core) renewed(ctx context.Context, by Actor) (Actor, error) {
+	var err error
 	if by.token.ID != "" {
-		token, err := c.store.Token(ctx, by.token.ID)
-		return c.holderOf(ctx, token, err)
+		by.token, err = c.store.Token(ctx, by.token.ID)
+		if err := checkToken(by.token, err); err != nil {
+			return Actor{}, err
+		}
 	}
-	caller, err := c.callerNamed(ctx, c.store.Queries, by.Name(), nil)
-	return Actor{caller: caller}, err
+	by.caller, err = c.callerNamed(ctx, c.store.Queries, by.Name(), by.token.Limits)
+	return by, err
 }
 
 func (c *core) callerNamed(ctx context.Context, db store.Queries, name string, limits []model.Limit) (model.Caller, error) {
@@ -111,10 +116,19 @@ func (c *core) callerNamed(ctx context.Context, db store.Queries, name string, l
 		return hookCaller(ctx, db, hook)
 	}
 	principal, err := db.Principal(ctx, name)
-	if errors.Is(err, store.ErrNotFound) || principal.Disabled {
+	if errors.Is(err, store.ErrNotFound) {
 		return model.Caller{}, disabled(name)
+	} else if err != nil {
+		return model.Caller{}, err
 	}
-	return model.Caller{Name: name, Service: principal.Service, Grants: c.grantsOf(principal), Limits: limits}, err
+	return c.callerOf(principal, limits)
+}
+
+func (c *core) callerOf(principal model.Principal, limits []model.Limit) (model.Caller, error) {
+	if principal.Disabled {
+		return model.Caller{}, disabled(principal.Name)
+	}
+	return model.Caller{Name: principal.Name, Service: principal.Service, Grants: c.grantsOf(principal), Limits: limits}, nil
 }
 
 func disabled(name string) error {

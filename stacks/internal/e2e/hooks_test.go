@@ -243,7 +243,7 @@ func TestLargeBodies(t *testing.T) {
 	}
 	eventually(t, "their memory to be released", func() bool {
 		answer, err := http.Post(n.url+"/hooks/web", "", strings.NewReader(padded(limit)))
-		return err == nil && answer.Body.Close() == nil && answer.StatusCode == 401
+		return err == nil && answer.Body.Close() == nil && answer.StatusCode == http.StatusUnauthorized
 	})
 }
 

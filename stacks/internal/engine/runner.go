@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -27,6 +28,11 @@ func ServeRunner(catalog []*programs.Program) {
 }
 
 func serve(catalog []*programs.Program) error {
+	const usualGCPercent = 100
+	debug.SetGCPercent(usualGCPercent)
+	if err := os.Unsetenv("GOGC"); err != nil {
+		return err
+	}
 	syscall.CloseOnExec(reportDescriptor)
 	syscall.CloseOnExec(aliveDescriptor)
 	// Only the service's orders and the deadline stop an operation. Catching, unlike ignoring, is not inherited.

@@ -172,7 +172,8 @@ func (w *Workspace) startRunner(operation Operation) (runner runnerProcess, repo
 	output, err = namelessFile(w.dir)
 	command := &exec.Cmd{
 		Path: self, Args: []string{os.Args[0], runnerFlag}, Dir: w.dir,
-		Env:    w.engine.environment(w.dir, operation.ProviderPort != 0),
+		// Collecting garbage is a quarter of the time that its packages take to initialise. It turns that on again itself.
+		Env:    append(w.engine.environment(w.dir, operation.ProviderPort != 0), "GOGC=off"),
 		Stdout: output, Stderr: output, ExtraFiles: []*os.File{reportsEnd, alive},
 		// In a session of its own it does not get the terminal's Ctrl-C, which would count as a second cancel.
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},

@@ -44,6 +44,18 @@ func (q Queries) TokenWithHash(ctx context.Context, hash string) (model.Token, e
 	return one(ctx, q, scanDoc[model.Token], `SELECT doc FROM tokens WHERE hash = $1`, hash)
 }
 
+// Bearer is a token with its principal.
+type Bearer struct {
+	Token     model.Token
+	Principal model.Principal
+}
+
+// BearerWithHash is TokenWithHash and Principal in one query, since every request needs both.
+func (q Queries) BearerWithHash(ctx context.Context, hash string) (Bearer, error) {
+	return one(ctx, q, scanDoc[Bearer], `SELECT '{"Token":' || t.doc || ',"Principal":' || p.doc || '}'
+		FROM tokens t JOIN principals p ON p.name = t.principal WHERE t.hash = $1`, hash)
+}
+
 // Token returns a token by its id.
 func (q Queries) Token(ctx context.Context, id string) (model.Token, error) {
 	return one(ctx, q, scanDoc[model.Token], `SELECT doc FROM tokens WHERE id = $1`, id)
