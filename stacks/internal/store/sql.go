@@ -23,6 +23,7 @@ type Queries struct {
 	}
 	key      *seal.Key
 	postgres bool
+	names    *nameCache
 }
 
 // Tx is a transaction. While it is open, use nothing else that writes: SQLite has one writing connection.

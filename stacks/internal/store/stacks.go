@@ -54,7 +54,9 @@ func (q Queries) Stacks(ctx context.Context, want StackFilter) ([]*model.Stack, 
 	f.match("drift =", want.Drift)
 	f.match("name >", want.After)
 	if want.NameHas != "" {
-		f.conditions = append(f.conditions, "replace(name, "+f.param(want.NameHas)+", '') <> name")
+		if err := q.matchNames(ctx, &f, want.NameHas); err != nil {
+			return nil, err
+		}
 	}
 	if !want.ExpiresBy.IsZero() {
 		f.conditions = append(f.conditions, "expires_at BETWEEN 1 AND "+f.param(want.ExpiresBy))
@@ -79,9 +81,13 @@ func (tx *Tx) InsertStack(ctx context.Context, s *model.Stack) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	return tx.exec(ctx, `INSERT INTO stacks (id, name, program, target, owner, status, drift, program_version, doc, sealed)
+	made, err := tx.exec(ctx, `INSERT INTO stacks (id, name, program, target, owner, status, drift, program_version, doc, sealed)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT (name) DO NOTHING`,
 		s.ID, s.Name, s.Program, s.Target, s.Owner, s.Status, s.Drift.Status, s.ProgramVersion, doc, sealed)
+	if made {
+		err = tx.setMeta(ctx, namesVersion, model.NewID())
+	}
+	return made, err
 }
 
 // SaveStack writes a stack that this transaction has locked.

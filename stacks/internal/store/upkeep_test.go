@@ -69,7 +69,7 @@ func TestCopyIsWholeOrNothing(t *testing.T) {
 	must(t, copied.CheckEmpty(ctx))
 	rows, _, err := copied.CopyFrom(ctx, source, func(*Tx) error { return nil })
 	must(t, err)
-	if sealed, err := copied.OpenAllSealed(ctx); err != nil || sealed != 2*stackCount || rows != 2*stackCount+1 {
+	if sealed, err := copied.OpenAllSealed(ctx); err != nil || sealed != 2*stackCount || rows != 2*stackCount+2 { // and two of meta
 		t.Errorf("%d rows, %d sealed, %v", rows, sealed, err)
 	}
 	jobs, err := copied.driver.GetExecutor().JobList(ctx, &riverdriver.JobListParams{WhereClause: "true", OrderByClause: "id", Max: 10})
