@@ -21,7 +21,7 @@ func (a Access) Admit(by Actor) error {
 	if a.settings.RateLimit == 0 {
 		return nil
 	}
-	r, now := &a.meters.rates, time.Now()
+	r, now := &a.rates, time.Now()
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if r.paidBy == nil {

@@ -19,7 +19,6 @@ type meters struct {
 	once                      sync.Once
 	waits, runs               *prometheus.HistogramVec
 	deliveries, notifications *prometheus.CounterVec
-	rates                     rates
 }
 
 func (m *meters) ready() *meters {

@@ -65,9 +65,6 @@ func (followJob) Kind() string { return "follow" }
 func (followJob) InsertOpts() river.InsertOpts { return river.InsertOpts{Queue: choresQueue} }
 
 func (c *core) startQueue() (err error) {
-	if err := c.checkDefaultSchedules(); err != nil {
-		return err
-	}
 	// The two queues of runs share the node's workers. With only one, checks get another.
 	forChecks := max(1, c.settings.Workers-max(1, c.settings.Workers/4))
 	slots := make(chan struct{}, max(c.settings.Workers, forChecks+1))

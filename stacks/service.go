@@ -62,6 +62,7 @@ type core struct {
 	active     activeRuns
 	intake     hookIntake
 	meters     meters
+	rates      rates
 
 	draining atomic.Bool
 	// background ends at Close. Work on runs uses it, never a request's context.
@@ -131,6 +132,7 @@ func (c *core) open(ctx context.Context, catalog []*programs.Program) (err error
 		return err
 	}
 	c.tasks.Go(c.sweepForever)
+	c.startClock()
 	return nil
 }
 
@@ -153,7 +155,7 @@ func (c *core) register(catalog []*programs.Program) error {
 			}
 		}
 	}
-	return nil
+	return c.checkDefaultSchedules()
 }
 
 func (c *core) openStore(ctx context.Context) error {

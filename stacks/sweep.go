@@ -12,7 +12,6 @@ import (
 
 // sweepForever finishes what crashes and clocks leave undone. Every node sweeps; each step is safe to repeat.
 func (c *core) sweepForever() {
-	c.startClock()
 	c.repeat("sweeping", min(time.Second, c.settings.Lease/2), func(context.Context) error {
 		return errors.Join(c.recoverRuns(), c.expireRuns(), c.restartQueues())
 	})
