@@ -266,6 +266,9 @@ func (s *Service) Close() {
 func (c *core) close() {
 	c.cancel()
 	c.tasks.Wait()
+	if c.engine != nil {
+		c.engine.Close()
+	}
 	if c.backend != nil {
 		c.backend.Close()
 	}

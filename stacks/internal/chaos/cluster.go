@@ -136,15 +136,13 @@ type process struct {
 func processesUnder(dir string) (found []process) {
 	paths, _ := filepath.Glob("/proc/[0-9]*")
 	for _, path := range paths {
-		environment, _ := os.ReadFile(path + "/environ") // it may have ended, or be another user's
-		_, rest, ours := strings.Cut("\x00"+string(environment), "\x00PULUMI_HOME="+dir+"/")
-		if !ours {
+		workspace, _ := os.Readlink(path + "/cwd") // it may have ended, or be another user's
+		if !strings.HasPrefix(workspace, dir+"/") || filepath.Base(filepath.Dir(workspace)) != "work" {
 			continue
 		}
 		line, _ := os.ReadFile(path + "/cmdline")
 		args := strings.Split(string(line), "\x00")
-		p := process{runner: slices.Contains(args, "-stackyard-runner")}
-		p.workspace, _, _ = strings.Cut(rest, "\x00")
+		p := process{runner: slices.Contains(args, "-stackyard-runner"), workspace: workspace}
 		p.pid, _ = strconv.Atoi(filepath.Base(path))
 		if i := slices.Index(args, "--stack"); i >= 0 {
 			p.stack = args[i+1]

@@ -80,7 +80,7 @@ func newNode(t testing.TB, flags ...string) *node {
 		for pid := range n.processes() {
 			_ = syscall.Kill(pid, syscall.SIGKILL)
 		}
-		eventually(t, "the node's processes to end", func() bool { return len(n.processes()) == 0 })
+		eventually(t, "the node's processes to end", func() bool { return len(n.processes())+len(n.spares()) == 0 })
 		if strings.Contains(n.output.String(), "DATA RACE") {
 			t.Error("the service has a data race")
 		}
@@ -230,11 +230,22 @@ func (n *node) expectCLI(line string, code int, phrases ...string) string {
 
 // processes returns the command lines of the node's runners, CLIs and providers, by pid.
 func (n *node) processes() map[int]string {
+	return processesWhere(func(environment, dir string) bool {
+		return strings.Contains(environment, "PULUMI_HOME="+n.dir) || strings.HasPrefix(dir, filepath.Join(n.dir, "work")+"/")
+	})
+}
+
+// spares returns the runners that have no workspace yet.
+func (n *node) spares() map[int]string {
+	return processesWhere(func(_, dir string) bool { return dir == filepath.Join(n.dir, "work") })
+}
+
+func processesWhere(wanted func(environment, dir string) bool) map[int]string {
 	found := map[int]string{}
 	paths, _ := filepath.Glob("/proc/[0-9]*")
 	for _, path := range paths {
 		environment, _ := os.ReadFile(path + "/environ")
-		if bytes.Contains(environment, []byte("PULUMI_HOME="+n.dir)) {
+		if dir, _ := os.Readlink(path + "/cwd"); wanted(string(environment), dir) {
 			line, _ := os.ReadFile(path + "/cmdline")
 			pid, _ := strconv.Atoi(filepath.Base(path))
 			found[pid] = strings.ReplaceAll(string(line), "\x00", " ")
@@ -282,7 +293,7 @@ func (n *node) expectNothingLeftBehind() {
 	n.t.Helper()
 	eventually(n.t, "work directories and processes to go", func() bool {
 		entries, err := os.ReadDir(filepath.Join(n.dir, "work"))
-		return err == nil && len(entries) == 0 && len(n.processes()) == 0
+		return err == nil && len(entries) == 0 && len(n.processes()) == 0 && len(n.spares()) <= 1
 	})
 	for name := range n.files() {
 		if strings.Contains(name, "/locks/") || strings.HasSuffix(name, ".log") {

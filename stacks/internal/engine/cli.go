@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -60,6 +61,10 @@ func (c *cli) Run(_ context.Context, _ string, _ io.Reader, _, _ []io.Writer, va
 		if answer, known := map[string]string{"select": "", "history": "[]", "output": "{}"}[args[1]]; known {
 			return answer, "", 0, nil
 		}
+	}
+	if i := slices.Index(args, "--event-log") + 1; i > 0 && i < len(args) {
+		// Given a name, gRPC asks the network's DNS server for that service's settings, and waits for the answer.
+		args[i] = strings.Replace(args[i], "tcp://localhost:", "tcp://127.0.0.1:", 1)
 	}
 	outcome := c.execute(variables, args)
 	c.exited(outcome)

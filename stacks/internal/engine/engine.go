@@ -39,6 +39,7 @@ type Options struct {
 type Engine struct {
 	options Options
 	version semver.Version
+	spare   spare
 }
 
 // New finds and checks the CLI.

@@ -44,7 +44,11 @@ func (e *Engine) environment(dir string, simulated bool) []string {
 	if simulated {
 		variables = append(variables, "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION=true")
 	}
-	for _, name := range passed {
+	return append(variables, inherit(passed)...)
+}
+
+func inherit(names []string) (variables []string) {
+	for _, name := range names {
 		if value, set := os.LookupEnv(name); set {
 			variables = append(variables, name+"="+value)
 		}
@@ -52,5 +56,5 @@ func (e *Engine) environment(dir string, simulated bool) []string {
 	return variables
 }
 
-// homeVariable is in the environment of every process of a workspace, and of no other.
+// homeVariable is in the environment of every process that a workspace's runners start, and of no other.
 func homeVariable(dir string) string { return "PULUMI_HOME=" + filepath.Join(dir, "home") }

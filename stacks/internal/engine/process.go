@@ -45,8 +45,10 @@ func isHeld(path string) bool {
 }
 
 // PIDs lists the CLIs that the workspace has started, the latest last.
-func (w *Workspace) PIDs() []int {
-	content, _ := os.ReadFile(filepath.Join(w.dir, cliFile)) // no file, no CLI
+func (w *Workspace) PIDs() []int { return pidsIn(filepath.Join(w.dir, cliFile)) }
+
+func pidsIn(path string) []int {
+	content, _ := os.ReadFile(path) // no file, no process
 	var pids []int
 	for _, line := range strings.Fields(string(content)) {
 		if pid, err := strconv.Atoi(line); err == nil && pid > 1 {

@@ -10,15 +10,12 @@ import (
 // runnerFlag makes the binary a runner. As a flag, it also makes a test binary that forgot about runners exit at once.
 const runnerFlag = "-stackyard-runner"
 
-// The runner's descriptors besides its standard ones. Orders arrive on standard input.
-const (
-	reportDescriptor = 3
-	aliveDescriptor  = 4
-)
+// reportDescriptor is where a runner writes its reports. Orders arrive on standard input.
+const reportDescriptor = 3
 
 // Files in a workspace.
 const (
-	// runnerFile is locked for as long as the runner lives.
+	// runnerFile has the pid of the runner, and is locked for as long as that lives.
 	runnerFile = "runner"
 	// cliFile lists the pids of the workspace's CLIs, and is locked for as long as one lives.
 	cliFile = "cli"
@@ -90,8 +87,12 @@ type Report struct {
 
 // start is the first thing that a runner reads. Orders follow.
 type start struct {
-	Operation  Operation
-	Order      order
+	Operation Operation
+	Order     order
+	// Dir is the workspace, and Environment replaces the variables that the runner was started with.
+	Dir         string
+	Environment []string
+
 	CLI        string
 	CLIVersion string
 	BackendURL string

@@ -2,10 +2,12 @@ package engine
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"syscall"
 	"time"
 
@@ -30,11 +32,7 @@ func ServeRunner(catalog []*programs.Program) {
 func serve(catalog []*programs.Program) error {
 	const usualGCPercent = 100
 	debug.SetGCPercent(usualGCPercent)
-	if err := os.Unsetenv("GOGC"); err != nil {
-		return err
-	}
 	syscall.CloseOnExec(reportDescriptor)
-	syscall.CloseOnExec(aliveDescriptor)
 	// Only the service's orders and the deadline stop an operation. Catching, unlike ignoring, is not inherited.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 
@@ -43,6 +41,11 @@ func serve(catalog []*programs.Program) error {
 	if err := orders.Decode(&first); err != nil {
 		return fmt.Errorf("only the service starts a runner: %w", err)
 	}
+	alive, err := first.enter()
+	if err != nil {
+		return err
+	}
+	defer alive.Close()
 	version, err := semver.Parse(first.CLIVersion)
 	if err != nil {
 		return err
@@ -62,6 +65,25 @@ func serve(catalog []*programs.Program) error {
 	outbox.send(Report{Result: &result})
 	outbox.drain()
 	return nil
+}
+
+// enter makes this process the workspace's runner, for as long as the file is open.
+func (s start) enter() (alive *os.File, err error) {
+	os.Clearenv()
+	for _, variable := range s.Environment {
+		name, value, _ := strings.Cut(variable, "=")
+		err = errors.Join(err, os.Setenv(name, value))
+	}
+	if err := errors.Join(err, os.Chdir(s.Dir)); err != nil {
+		return nil, err
+	}
+	if alive, err = holdOpen(runnerFile); err != nil {
+		return nil, err
+	}
+	// Emptied first, so that even on a full disk it names no earlier process.
+	_ = alive.Truncate(0)
+	_, _ = fmt.Fprintln(alive, os.Getpid())
+	return alive, nil
 }
 
 // obey follows the service's orders. If they end or are late, it stops the CLI by itself, so

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -96,7 +95,7 @@ func (w *Workspace) create() error {
 // Remove deletes the workspace's files.
 func (w *Workspace) Remove() { _ = os.RemoveAll(w.dir) } // what stays is found again by Workspaces
 
-// Run performs an operation and passes on its reports as they come. When it returns, no process of the operation is left.
+// Run performs an operation and passes on its reports as they come. When it returns, its CLI and providers have ended.
 func (w *Workspace) Run(operation Operation, listen func(Report)) Result {
 	if address, err := url.Parse(w.engine.options.BackendURL); err == nil {
 		password, _ := address.User.Password()
@@ -116,100 +115,61 @@ func (w *Workspace) Run(operation Operation, listen func(Report)) Result {
 	return Result{Failure: crashFailure(newScrubber(operation.Secrets).clean(crash))}
 }
 
-// supervise runs a runner to its end. Without a result, crash is what it said as it died.
+// supervise runs a runner until it has a result. Without one, crash is what it said as it died.
 func (w *Workspace) supervise(operation Operation, listen func(Report)) (result *Result, crash string, err error) {
 	if err := w.create(); err != nil {
 		return nil, "", err
 	}
-	runner, reports, output, err := w.startRunner(operation)
+	workDir := w.engine.options.WorkDir
+	runner, err := w.engine.spare.take(workDir)
 	if err != nil {
 		return nil, "", err
 	}
-	defer reports.Close()
-	defer output.Close()
-	for decoder := json.NewDecoder(reports); ; {
+	defer runner.close()
+	// Not sooner, or its start would slow this operation.
+	defer func() { go w.engine.spare.refill(workDir) }()
+	over, end := context.WithCancel(context.Background())
+	var ordering sync.WaitGroup
+	ordering.Go(func() { w.sendOrders(over, operation, runner) })
+	// Or it could take an order that is meant for the next runner.
+	defer ordering.Wait()
+	defer end()
+	go w.killWhenOverdue(runner)
+	for decoder := json.NewDecoder(runner.reports); ; {
 		var report Report
 		if decoder.Decode(&report) != nil {
 			break
 		}
-		if result = report.Result; result != nil {
-			break
+		if report.Result != nil {
+			return report.Result, "", nil // all that the runner has left to do is exit
 		}
 		listen(report)
 	}
-	waitErr := runner.wait()
-	if result == nil {
-		crash = strings.TrimSpace(fmt.Sprintf("the runner ended early (%v)\n%s", waitErr, readTail(output)))
-	}
-	return result, crash, nil
+	<-runner.done
+	return nil, strings.TrimSpace(fmt.Sprintf("the runner ended early (%v)\n%s", runner.err, readTail(runner.output))), nil
 }
 
-type runnerProcess struct {
-	command *exec.Cmd
-	done    chan struct{}
-}
-
-func (r runnerProcess) wait() error {
-	defer close(r.done)
-	return r.command.Wait()
-}
-
-func (w *Workspace) startRunner(operation Operation) (runner runnerProcess, reports, output *os.File, err error) {
-	self, err := executable()
-	if err != nil {
-		return runner, nil, nil, err
-	}
-	alive, err := holdOpen(filepath.Join(w.dir, runnerFile))
-	if err != nil {
-		return runner, nil, nil, err
-	}
-	defer alive.Close()
-	reports, reportsEnd, err := os.Pipe()
-	if err != nil {
-		return runner, nil, nil, err
-	}
-	defer reportsEnd.Close()
-	output, err = namelessFile(w.dir)
-	command := &exec.Cmd{
-		Path: self, Args: []string{os.Args[0], runnerFlag}, Dir: w.dir,
-		// Collecting garbage is a quarter of the time that its packages take to initialise. It turns that on again itself.
-		Env:    append(w.engine.environment(w.dir, operation.ProviderPort != 0), "GOGC=off"),
-		Stdout: output, Stderr: output, ExtraFiles: []*os.File{reportsEnd, alive},
-		// In a session of its own it does not get the terminal's Ctrl-C, which would count as a second cancel.
-		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
-	}
-	orders, pipeErr := command.StdinPipe()
-	if err = errors.Join(err, pipeErr); err == nil {
-		err = command.Start()
-	}
-	if err != nil {
-		reports.Close()
-		output.Close()
-		return runner, nil, nil, err
-	}
-	runner = runnerProcess{command, make(chan struct{})}
-	go w.sendOrders(json.NewEncoder(orders), operation, runner)
-	go w.killWhenOverdue(runner)
-	return runner, reports, output, nil
-}
-
-func (w *Workspace) sendOrders(orders *json.Encoder, operation Operation, runner runnerProcess) {
-	options := w.engine.options
-	err := orders.Encode(start{operation, w.currentOrder(), options.CLI, w.engine.version.String(), options.BackendURL, options.Grace})
+func (w *Workspace) sendOrders(over context.Context, operation Operation, runner *runnerProcess) {
+	options, orders := w.engine.options, json.NewEncoder(runner.orders)
+	err := orders.Encode(start{
+		Operation: operation, Order: w.currentOrder(),
+		Dir: w.dir, Environment: w.engine.environment(w.dir, operation.ProviderPort != 0),
+		CLI: options.CLI, CLIVersion: w.engine.version.String(), BackendURL: options.BackendURL, Grace: options.Grace,
+	})
 	for err == nil {
 		select {
 		case <-w.changed:
 			if err = orders.Encode(w.currentOrder()); err != nil {
 				w.amend(func() {}) // the order may be for the next runner
 			}
-		case <-runner.done:
+		case <-over.Done():
 			return
 		}
 	}
 }
 
 // killWhenOverdue is the last resort against a runner that no longer obeys.
-func (w *Workspace) killWhenOverdue(runner runnerProcess) {
+func (w *Workspace) killWhenOverdue(runner *runnerProcess) {
 	ticker := time.NewTicker(killAfter / 4)
 	defer ticker.Stop()
 	for !w.overdue() {
@@ -219,7 +179,7 @@ func (w *Workspace) killWhenOverdue(runner runnerProcess) {
 			return
 		}
 	}
-	_ = runner.command.Process.Kill() // it may have just ended
+	_ = runner.process.Kill() // it may have just ended
 }
 
 // InUse says whether a runner or a CLI of the workspace is alive.
@@ -243,7 +203,11 @@ func (w *Workspace) Settle(ctx context.Context) {
 			}
 		}
 		if w.overdue() && !cliLives {
-			break // a frozen runner can do no harm without its CLI
+			// A frozen runner can do no harm without its CLI, so its end is not awaited.
+			if pids := pidsIn(filepath.Join(w.dir, runnerFile)); len(pids) > 0 {
+				_ = syscall.Kill(pids[len(pids)-1], syscall.SIGKILL)
+			}
+			break
 		}
 		select {
 		case <-time.After(20 * time.Millisecond):
