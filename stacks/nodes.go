@@ -30,7 +30,10 @@ func (c *core) join(ctx context.Context) error {
 	if c.settings.DatabaseURL == "" {
 		return nil
 	}
-	self := store.Node{ID: c.node, Host: c.host, Backend: c.backendName()}
+	self := store.Node{ID: c.node, Host: c.host, Backend: c.backendName(), Programs: map[string]store.NodeProgram{}}
+	for name := range c.programs {
+		self.Programs[name] = c.ownProgram(name)
+	}
 	err := c.store.Write(ctx, func(tx *store.Tx) error {
 		if err := tx.LockNodes(ctx); err != nil {
 			return err

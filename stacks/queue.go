@@ -3,6 +3,7 @@ package stacks
 import (
 	"context"
 	"log/slog"
+	"math/rand/v2"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -136,6 +137,7 @@ func (ch *change) advance() error {
 	if err != nil {
 		return err
 	}
+	ch.tx.AfterCommit(func() { ch.store.Wake(options.Queue) })
 	return ch.tx.NoteJob(ch.ctx, ch.stack.ID, inserted.Job.ID)
 }
 
@@ -149,7 +151,8 @@ func queueOf(run *model.Run) string {
 	return river.QueueDefault
 }
 
-// work starts a stack's next run, if there is one, and sees it to its end. A run that belongs in another queue gets a new job.
+// work starts a stack's next run, if there is one, and sees it to its end. A run that belongs in another queue gets a new job,
+// and the job of one that needs a newer build is put back.
 func (c *core) work(stackID, queue string) error {
 	var claimed *execution
 	defer func() { c.active.remove(claimed) }()
@@ -157,6 +160,12 @@ func (c *core) work(stackID, queue string) error {
 		run, err := ch.next()
 		if run == nil || c.draining.Load() || queueOf(run) != queue {
 			return err
+		}
+		if newer, err := ch.newerProgram(run); err != nil {
+			return err
+		} else if newer.Version > 0 {
+			// At random, so that this node's polls cannot always come first.
+			return river.JobSnooze(pollInterval + rand.N(2*pollInterval))
 		}
 		if run.Exclusive != "" {
 			if taken, err := ch.tx.TakeExclusion(ch.ctx, run); !taken {

@@ -250,8 +250,12 @@ func (c *core) stampVersion(stack *model.Stack, run *model.Run) {
 func (ch *change) enqueue(run *model.Run) error {
 	stack := ch.stack
 	ch.stampVersion(stack, run)
-	if program := ch.programs[stack.Program]; program != nil && program.Info().Exclusive != "" && run.Kind.ChangesCloud() {
-		run.Exclusive = stack.Placement.Scope() + "/" + program.Info().Exclusive
+	newer, err := ch.newerProgram(run)
+	if err != nil {
+		return err
+	}
+	if exclusive := cmp.Or(newer.Exclusive, ch.ownProgram(stack.Program).Exclusive); exclusive != "" && run.Kind.ChangesCloud() {
+		run.Exclusive = stack.Placement.Scope() + "/" + exclusive
 	}
 	if run.Exclusive == "" && run.Kind == model.Up && len(run.Adopt) > 0 {
 		run.Exclusive = stack.Placement.Scope() + "/adopt" // or two stacks could adopt one resource at once
@@ -261,9 +265,13 @@ func (ch *change) enqueue(run *model.Run) error {
 			return err
 		}
 	}
-	resolved, err := ch.resolve(ch.ctx, ch.tx.Queries, stack, run)
-	if err != nil {
-		return err
+	// Where nobody would send it again, a run that only a newer node can check is checked when that node starts it.
+	if newer.Version == 0 || run.Trigger.Watched() {
+		resolved, err := ch.resolve(ch.ctx, ch.tx.Queries, stack, run)
+		if err != nil {
+			return err
+		}
+		run.ShownInputs, run.Warnings, run.Gate = resolved.shown, resolved.warnings, resolved.gate
 	}
 	open, err := ch.tx.OpenRuns(ch.ctx, stack.ID)
 	if err != nil {
@@ -273,7 +281,6 @@ func (ch *change) enqueue(run *model.Run) error {
 	if len(open) >= maxOpenRuns && run.Trigger != model.TriggerHook {
 		return model.Errorf(CodeTooMany, "stack %s has %d runs waiting, which is the limit; let some end or cancel them", stack.Name, len(open))
 	}
-	run.ShownInputs, run.Warnings, run.Gate = resolved.shown, resolved.warnings, resolved.gate
 	return ch.append(run)
 }
 

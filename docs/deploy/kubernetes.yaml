@@ -30,7 +30,7 @@ metadata:
 spec:
   replicas: 2
   strategy:
-    # All the new nodes start at once, so that two builds take runs side by side only briefly.
+    # All the new nodes start at once, so that runs which need the new build do not wait.
     rollingUpdate: {maxSurge: 100%, maxUnavailable: 0}
   selector:
     matchLabels: {app: stackyard}

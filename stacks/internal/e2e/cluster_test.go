@@ -143,3 +143,44 @@ func TestRollingRestartLosesNothing(t *testing.T) {
 	contains(t, b.approve(waiting, model.Stale).Error.Message, "the program has a new version")
 	equal(t, "what it made", len(b.cloud("reviewed")), 0)
 }
+
+func TestOldNodeLeavesRunsToANewerBuild(t *testing.T) {
+	t.Parallel()
+	c := postgresCluster(t)
+	old := c.node("--min-schedule-interval", "1s").start()
+	newer := c.node()
+	newer.build = "stackyard-v2"
+	newer.start().create("web", "widget", object{"size": 2})
+	newer.up("web", nil)
+	planned := newer.plan("web", object{"size": 3})
+	newer.hook("deploy", "standard", "web", object{"kind": "preview", "inputs": object{"note": "body.note"}})
+	newer.flags = append(newer.flags, "--workers", "0")
+	newer.restartAs(newer.build)
+
+	// Only the old node has workers. It performs what it can, and none of these.
+	newer.expect(200, "POST /runs/"+planned.ID+"/approve", nil)
+	delivery := old.deliver("deploy", signed(object{"note": "from a hook"}), model.Accepted)
+	schedule := decode[stacks.Schedule](t, old.expect(201, "POST /stacks/web/schedules", object{"kind": "drift", "cron": "@every 1s"}))
+	eventually(t, "the schedule to fire", func() bool { return list[stacks.Run](old.caller, "/stacks/web/runs")[0].Kind == model.DriftCheck })
+	old.expect(204, "DELETE /stacks/web/schedules/"+schedule.ID, nil)
+	old.deploy("own", nil)
+	waiting := list[stacks.Run](old.caller, "/stacks/web/runs")[:3]
+	for _, run := range waiting {
+		equal(t, "a run that the old node cannot do", run.Status, model.Queued)
+	}
+
+	worker := c.node()
+	worker.build = newer.build
+	worker.start()
+	for _, run := range waiting {
+		equal(t, "its program version", old.await(run, model.Succeeded).ProgramVersion, 2)
+	}
+	equal(t, "the hook's input", old.runOf(delivery, model.Succeeded).Inputs["note"], "from a hook")
+	equal(t, "the approved size", old.stack("web").Inputs["size"], 3)
+
+	// With no newer node left, there is nothing to wait for.
+	worker.stop()
+	stranded := newer.queue("web", object{"kind": "up"})
+	newer.stop()
+	contains(t, old.await(stranded, model.Failed).Error.Message, "needs version 2")
+}

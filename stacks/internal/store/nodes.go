@@ -19,6 +19,14 @@ type Node struct {
 	Stamp int64 `json:"stamp"`
 	// Until is when it counts as gone, unless it writes again.
 	Until time.Time `json:"until"`
+	// Programs are those of its build, by name.
+	Programs map[string]NodeProgram `json:"programs"`
+}
+
+// NodeProgram is what another node must know of a program to queue a run for this one.
+type NodeProgram struct {
+	Version   int    `json:"version"`
+	Exclusive string `json:"exclusive,omitempty"`
 }
 
 // LockNodes makes nodes that start, and commands that need them all stopped, take turns.

@@ -127,7 +127,7 @@ func (s *Store) connectSQLite(path string) error {
 	s.reader.SetMaxOpenConns(max(4, runtime.NumCPU()))
 	s.reader.SetMaxIdleConns(max(4, runtime.NumCPU()))
 	s.db = &preparedReader{db: s.reader, statements: map[string]*sql.Stmt{}}
-	s.driver = riversqlite.New(s.writer)
+	s.driver = wakingDriver{riversqlite.New(s.writer), make(chan string, 16)}
 	return nil
 }
 
