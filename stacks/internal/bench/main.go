@@ -9,15 +9,16 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"slices"
 	"time"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/config"
+
+	"stackyard/stacks/internal/rig"
 )
 
 const (
 	program = "cloud-run-service"
-	samples = 7
+	samples = 21
 )
 
 func inputs(revision int) map[string]any {
@@ -79,6 +80,7 @@ func compareOperations(ctx context.Context, ours *service, theirs *textbook) err
 		var times [3][]time.Duration
 		for sample := 1; sample <= samples; sample++ {
 			for i, who := range []contender{theirs, ours} {
+				time.Sleep(300 * time.Millisecond) // for what the other does after its answer
 				started := time.Now()
 				if err := who.operate(ctx, "one", row.kind, sample); err != nil {
 					return err
@@ -87,16 +89,12 @@ func compareOperations(ctx context.Context, ours *service, theirs *textbook) err
 			}
 			times[2] = append(times[2], time.Duration(theirs.alone.Load()))
 		}
-		textbook, stackyard, alone := median(times[0]), median(times[1]), median(times[2])
-		fmt.Printf("%-8s %7d ms %7d ms %6.2f %7.2f %7d ms %6.2f\n", row.kind, textbook.Milliseconds(), stackyard.Milliseconds(),
+		textbook, stackyard, alone := rig.Median(times[0]), rig.Median(times[1]), rig.Median(times[2])
+		fmt.Printf("%-8s %7d ms %7d ms %6.3f %7.2f %7d ms %6.3f\n", row.kind, textbook.Milliseconds(), stackyard.Milliseconds(),
 			float64(stackyard)/float64(textbook), row.target, alone.Milliseconds(), float64(alone)/float64(textbook))
 	}
 	started := time.Now()
 	config.NewSymmetricCrypterFromPassphrase("passphrase", []byte("the salt"))
 	fmt.Printf("\nPulumi's key derivation, once in every process that opens a stack's own state: %d ms\n", time.Since(started).Milliseconds())
 	return nil
-}
-
-func median(times []time.Duration) time.Duration {
-	return slices.Sorted(slices.Values(times))[len(times)/2]
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"stackyard/stacks"
+	"stackyard/stacks/internal/rig"
 )
 
 // checksAtOnce is how many checks a node with the default workers runs together.
@@ -64,7 +65,7 @@ func compareSweeps(ctx context.Context, ours *service, theirs *textbook, count i
 	}
 	fmt.Printf("%d checks, %d at once: textbook %.1f s, stackyard %.1f s, ratio %.2f (target 0.50)\n",
 		count, checksAtOnce(), textbook.Seconds(), stackyard.Seconds(), float64(stackyard)/float64(textbook))
-	fmt.Printf("%d previews during it waited %d ms to start, and %d ms at most (target 1000)\n", len(waits), median(waits).Milliseconds(), slices.Max(waits).Milliseconds())
+	fmt.Printf("%d previews during it waited %d ms to start, and %d ms at most (target 1000)\n", len(waits), rig.Median(waits).Milliseconds(), slices.Max(waits).Milliseconds())
 	return nil
 }
 

@@ -73,6 +73,7 @@ func newTextbook(ctx context.Context, dir string) (*textbook, error) {
 		variables: map[string]string{
 			"PULUMI_BACKEND_URL": (&url.URL{Scheme: "file", Path: state}).String(), "PULUMI_CONFIG_PASSPHRASE": "bench",
 			"PULUMI_DEBUG_PROVIDERS": fmt.Sprint("gcp:", port), "PULUMI_SKIP_UPDATE_CHECK": "true", "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION": "true",
+			"GRPC_ENABLE_TXT_SERVICE_CONFIG": "false", // or the network's DNS server would be timed too
 		},
 		stop: func() {
 			stopProvider()

@@ -2,12 +2,15 @@
 package rig
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -92,15 +95,41 @@ func (n *Node) Stop() {
 	<-n.exited
 }
 
-var residentLine = regexp.MustCompile(`VmRSS:\s+(\d+) kB`)
+var (
+	residentLine = regexp.MustCompile(`(?m)^Rss:\s+(\d+) kB`)
+	privateLines = regexp.MustCompile(`(?m)^Private_(?:Clean|Dirty):\s+(\d+) kB`)
+)
 
-// Resident is the process's resident memory in bytes. It needs Linux.
+// Resident is the service's resident memory in bytes, with what its spare runner does not share with it. It needs Linux.
 func (n *Node) Resident() (int64, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", n.PID))
-	found := residentLine.FindSubmatch(status)
-	if found == nil {
-		return 0, fmt.Errorf("cannot read the service's memory: %w", cmp.Or(err, os.ErrProcessDone))
+	total := memoryOf(strconv.Itoa(n.PID), residentLine)
+	if total == 0 {
+		return 0, errors.New("cannot read the service's memory")
 	}
-	kilobytes, err := strconv.ParseInt(string(found[1]), 10, 64)
-	return kilobytes << 10, err
+	lists, err := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", n.PID))
+	if lists == nil {
+		return 0, errors.Join(err, errors.New("this kernel does not list a process's children"))
+	}
+	for _, list := range lists {
+		children, _ := os.ReadFile(list) // the thread may have ended
+		for child := range strings.FieldsSeq(string(children)) {
+			total += memoryOf(child, privateLines)
+		}
+	}
+	return total, nil
+}
+
+// memoryOf is 0 for a process that has ended.
+func memoryOf(pid string, lines *regexp.Regexp) (bytes int64) {
+	content, _ := os.ReadFile("/proc/" + pid + "/smaps_rollup")
+	for _, found := range lines.FindAllSubmatch(content, -1) {
+		kilobytes, _ := strconv.ParseInt(string(found[1]), 10, 64) // digits
+		bytes += kilobytes << 10
+	}
+	return bytes
+}
+
+// Median is of an odd number of samples.
+func Median[T time.Duration | float64](samples []T) T {
+	return slices.Sorted(slices.Values(samples))[len(samples)/2]
 }

@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -65,7 +64,7 @@ func run(ctx context.Context) error {
 		}
 	}
 	fmt.Printf("\nSQLite on %d cores. Each stack has %d runs with their events, and an hourly schedule.\n\n", runtime.NumCPU(), len(original.runs))
-	if err := measureIdle(both[1]); err != nil {
+	if err := measureIdle(ctx, both[1]); err != nil {
 		return err
 	}
 	for _, in := range both {
@@ -74,23 +73,32 @@ func run(ctx context.Context) error {
 		}
 		defer in.node.Stop()
 	}
-	return errors.Join(compareRates(both[1]), compareTimes(ctx, both))
+	if err := errors.Join(compareRates(both[1]), compareTimes(ctx, both)); err != nil || missed == 0 {
+		return err
+	}
+	return fmt.Errorf("targets missed: %d", missed)
 }
+
+// missed counts the targets that outcome has reported as missed.
+var missed int
 
 func outcome(met bool) string {
 	if met {
 		return "met"
 	}
+	missed++
 	return "MISSED"
 }
 
-// measureIdle starts the service with its default settings, reads every stack once, and leaves it alone.
-func measureIdle(in *installation) (err error) {
+// measureIdle starts the service with its default settings, deploys one more stack, reads them all once, and leaves it alone.
+func measureIdle(ctx context.Context, in *installation) (err error) {
 	const rest, most = 30 * time.Second, 200e6
 	if in.node, err = rig.Start(executable, in.node.DataDir); err != nil {
 		return err
 	}
 	defer in.node.Stop()
+	service := rig.Client{URL: func() string { return in.node.URL }}
+	err = errors.Join(service.CreateService(ctx, "zz-live"), service.Succeed(ctx, "zz-live", rig.Object{"kind": "up"}))
 	for i := 0; i < in.size && err == nil; i += 100 {
 		err = in.get("/api/v1/stacks?cursor=" + nameOf(i))
 	}
@@ -131,13 +139,9 @@ func (in *installation) anyStack(turn int) string {
 	return "/api/v1/stacks/" + nameOf(turn*prime%in.size)
 }
 
-func median[T time.Duration | float64](values []T) T {
-	return slices.Sorted(slices.Values(values))[len(values)/2]
-}
-
 func compareRates(in *installation) error {
 	var health, outputs []float64
-	for range 5 {
+	for range 9 {
 		first, firstErr := in.rate(func(int) string { return "/healthz" })
 		second, secondErr := in.rate(func(turn int) string { return in.anyStack(turn) + "/outputs" })
 		if err := errors.Join(firstErr, secondErr); err != nil {
@@ -145,9 +149,9 @@ func compareRates(in *installation) error {
 		}
 		health, outputs = append(health, first), append(outputs, second)
 	}
-	share := median(outputs) / median(health)
+	share := rig.Median(outputs) / rig.Median(health)
 	fmt.Printf("On %d connections: %.0f outputs a second, over all %d stacks, and %.0f of /healthz: %.2f (target 0.33: %s)\n\n",
-		connections, median(outputs), in.size, median(health), share, outcome(share >= 1.0/3))
+		connections, rig.Median(outputs), in.size, rig.Median(health), share, outcome(share >= 1.0/3))
 	return nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"stackyard/stacks/internal/model"
+	"stackyard/stacks/internal/rig"
 	"stackyard/stacks/internal/store"
 )
 
@@ -56,7 +57,7 @@ func compareTimes(ctx context.Context, both [2]*installation) error {
 				times[i] = append(times[i], took)
 			}
 		}
-		small, large := median(times[0]).Seconds()*1000, median(times[1]).Seconds()*1000
+		small, large := rig.Median(times[0]).Seconds()*1000, rig.Median(times[1]).Seconds()*1000
 		fmt.Printf("%-36s %6.2f ms %6.2f ms  %5.2f   %s\n", row.name, small, large, large/small, outcome(large/small <= mostRatio))
 	}
 	return nil

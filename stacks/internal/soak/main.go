@@ -60,8 +60,9 @@ func run(ctx context.Context, runs int64) error {
 	if err := fleet.prepare(ctx); err != nil {
 		return err
 	}
-	fmt.Printf("%6s %11s %8s %10s %11s %11s %8s\n", "runs", "resident MB", "heap MB", "goroutines", "descriptors", "database MB", "state MB")
+	fmt.Printf("%6s %11s %8s %10s %11s\n", "runs", "resident MB", "heap MB", "goroutines", "descriptors")
 	var samples []sample
+	var disks []disk
 	for round := range int64(rounds) {
 		done, err := fleet.runUntil(ctx, runs*(round+1)/rounds)
 		if err != nil {
@@ -72,10 +73,18 @@ func run(ctx context.Context, runs int64) error {
 			return err
 		}
 		samples = append(samples, s)
-		fmt.Printf("%6d %11.1f %8.1f %10d %11d %11.1f %8.1f\n", done, megabytes(s.resident), megabytes(s.Heap), s.Goroutines, s.descriptors, megabytes(s.database), megabytes(s.state))
+		fmt.Printf("%6d %11.1f %8.1f %10d %11d\n", done, megabytes(s.resident), megabytes(s.Heap), s.Goroutines, s.descriptors)
+		// By half way, each stack has had as many deploys as it keeps.
+		if (round+1)%(rounds/2) == 0 {
+			d, err := diskAtRest(ctx, node.DataDir)
+			if err != nil {
+				return err
+			}
+			disks = append(disks, d)
+		}
 	}
 	fmt.Printf("\nIn %s. Besides scheduled checks, it started: %v\n", time.Since(started).Round(time.Second), fleet.started)
-	return errors.Join(checkFlat(samples[warmRounds-1], samples[rounds-1]), checkRetention(ctx, db, node.DataDir))
+	return errors.Join(checkFlat(samples[warmRounds-1], samples[rounds-1]), checkDisk(disks[0], disks[1]), checkRetention(ctx, db, node.DataDir))
 }
 
 func megabytes(bytes int64) float64 { return float64(bytes) / 1e6 }

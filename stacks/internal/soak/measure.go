@@ -5,14 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"math"
 	"net/http"
 	"os"
 	"os/signal"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"syscall"
 	"time"
 
@@ -32,8 +30,8 @@ type inside struct {
 
 type sample struct {
 	inside
-	resident, database, state int64
-	descriptors               int
+	resident    int64
+	descriptors int
 }
 
 func insideFile(dataDir string) string { return dataDir + ".inside" }
@@ -75,18 +73,7 @@ func measure(ctx context.Context, node *rig.Node) (s sample, err error) {
 	}
 	descriptors, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", node.PID))
 	s.descriptors = len(descriptors)
-	return s, errors.Join(err, filepath.WalkDir(node.DataDir, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		info, err := entry.Info()
-		if err == nil && strings.HasPrefix(entry.Name(), "stackyard.db") {
-			s.database += info.Size()
-		} else if err == nil && strings.HasPrefix(path, filepath.Join(node.DataDir, "state")) {
-			s.state += info.Size()
-		}
-		return err
-	}))
+	return s, err
 }
 
 // checkFlat allows what pools and the collector vary by. A leak of one of anything in every hundred runs exceeds it.
@@ -100,9 +87,7 @@ func checkFlat(warm, last sample) (err error) {
 		{"goroutines", int64(last.Goroutines), int64(warm.Goroutines + 8)},
 		{"descriptors", int64(last.descriptors), int64(warm.descriptors + 8)},
 	} {
-		if row.last > row.most {
-			err = errors.Join(err, fmt.Errorf("%s grew to %d, past %d", row.what, row.last, row.most))
-		}
+		err = errors.Join(err, checkGrowth(row.what, row.last, row.most))
 	}
 	if err == nil {
 		fmt.Println("Memory, goroutines and descriptors are flat.")
@@ -110,13 +95,15 @@ func checkFlat(warm, last sample) (err error) {
 	return err
 }
 
-// checkRetention waits until all that is left is older than the retention, and has been pruned.
-func checkRetention(ctx context.Context, db *store.Store, dataDir string) error {
-	select {
-	case <-time.After(2*retention + 10*time.Second):
-	case <-ctx.Done():
-		return ctx.Err()
+func checkGrowth(what string, last, most int64) error {
+	if last > most {
+		return fmt.Errorf("%s grew to %d, past %d", what, last, most)
 	}
+	return nil
+}
+
+// checkRetention is for a service at rest.
+func checkRetention(ctx context.Context, db *store.Store, dataDir string) error {
 	// What the docs say that a stack keeps whatever its age.
 	const deploys, checks, others, updates = 20, 10, 10, 10
 	all, err := db.Outlines(ctx)
