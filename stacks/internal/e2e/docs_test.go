@@ -66,6 +66,18 @@ func TestReadmeQuickStart(t *testing.T) {
 	equal(t, "the sandbox", len(n.cloud("")), 0)
 }
 
+// Google's sign-in is left out, and the plugin is the stand-in.
+func TestReadmeRealProject(t *testing.T) {
+	t.Parallel()
+	lines := strings.Split(blocks(t, "README.md", "Try it", "sh")[2], "\n")
+	n := newRealNode(t, strings.Fields(strings.Trim(strings.TrimPrefix(lines[1], "make run ARGS="), "'"))...)
+	n.env = append(n.env, "GOOGLE_APPLICATION_CREDENTIALS=/etc/deployer.json")
+	n.mirrorIsUp.Store(true)
+	n.start()
+	contains(t, shell(t, t.TempDir(), lines[2], "PATH="+inRepo(t, "bin"), "STACKYARD_URL="+n.url, "STACKYARD_TOKEN="+n.token), "up succeeded: 1 create")
+	equal(t, "in the sandbox", n.stack("logs").Sandbox, false)
+}
+
 func TestAnotherModuleAddsAProgram(t *testing.T) {
 	t.Parallel()
 	const page = "docs/writing-a-program.md"

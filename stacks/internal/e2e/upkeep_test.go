@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -82,6 +83,9 @@ func TestMove(t *testing.T) {
 		n.expectUpkeep(append(slices.Clone(move), "--backend-url", "file://"+t.TempDir()), 1, "has the state of no stack")
 		n.expectUpkeep(move, 0, "Copied and verified. Stacks: 1,")
 		contains(t, n.refusal(), "has been moved")
+		n.expectUpkeep([]string{"backup", filepath.Join(t.TempDir(), "old.tar.gz")}, 1, "has been moved")
+		n.env = append(n.env, "STACKYARD_NEW_SECRET_KEY="+secretKey+"-next")
+		n.expectUpkeep([]string{"rotate-key"}, 1, "has been moved")
 		must(t, os.Remove(filepath.Join(n.dir, "moved")))
 		n.expectUpkeep(move, 1, "already used the new database")
 		n.start().stack("web")
@@ -128,6 +132,34 @@ func TestBackupWhileServing(t *testing.T) {
 	restored.expectBelongings(kept)
 }
 
+func TestBackupsDuringAStreamOfAppliesPairEachStateWithItsDatabase(t *testing.T) {
+	t.Parallel()
+	n := startNode(t)
+	n.deploy("web", object{"note": "note-0"})
+	var last stacks.Run
+	for i := 1; i <= 4; i++ {
+		last = n.queue("web", object{"kind": "up", "inputs": object{"note": fmt.Sprint("note-", i)}})
+	}
+	var files []string
+	for applying := true; applying; {
+		applying = !get[stacks.Run](n.caller, "/runs/"+last.ID).Status.Final()
+		files = append(files, filepath.Join(t.TempDir(), "backup.tar.gz"))
+		n.expectUpkeep([]string{"backup", files[len(files)-1]}, 0, "Stacks: 1,")
+	}
+	const mostRestored = 8
+	for i := len(files) - 1; i >= 0; i -= 1 + len(files)/mostRestored {
+		restored := newNode(t, "--workers", "0")
+		restored.expectUpkeep([]string{"restore", files[i]}, 0, "Stacks: 1,")
+		state := restored.stateOf("web")
+		// The outputs are the last finished up's. The inputs differ only while the next one applies.
+		finished, begun := get[string](restored.start().caller, "/stacks/web/outputs/note"), fmt.Sprint(restored.stack("web").Inputs["note"])
+		if !strings.Contains(state, finished) && !strings.Contains(state, begun) {
+			t.Errorf("the database of backup %d has finished %s and begun %s, and its state has neither:\n%s", i, finished, begun, state)
+		}
+		restored.stop()
+	}
+}
+
 func TestRotateKey(t *testing.T) {
 	t.Parallel()
 	const newKey = "the-next-secret-key-of-the-tests-01"
@@ -154,6 +186,22 @@ func TestRotateKey(t *testing.T) {
 		must(t, os.Rename(key(".previous"), key("")))
 		contains(t, n.refusal(), "run `stackyard rotate-key` again")
 		n.expectUpkeep(rotate, 0, "The new key is in")
+
+		// A further rotation keeps both earlier keys, and a backup refuses one of them in the key's place.
+		second := n.files()["secret-key"]
+		n.expectUpkeep(rotate, 0, "The new key is in")
+		var earlier []string
+		for name, content := range n.files() {
+			if strings.HasPrefix(name, "secret-key.previous") {
+				earlier = append(earlier, strings.TrimSpace(content))
+			}
+		}
+		equal(t, "the earlier keys", slices.Sorted(slices.Values(earlier)), slices.Sorted(slices.Values([]string{newKey, strings.TrimSpace(second)})))
+		if third := n.files()["secret-key"]; database == "" {
+			must(t, os.WriteFile(key(""), []byte(second), 0o600))
+			n.expectUpkeep([]string{"backup", filepath.Join(t.TempDir(), "stale.tar.gz")}, 1, "secret key is not the one")
+			must(t, os.WriteFile(key(""), []byte(third), 0o600))
+		}
 
 		equal(t, "the state", n.stateOf("web"), state)
 		n.start().expectBelongings(kept)
