@@ -1,12 +1,12 @@
 # The build needs about 8 GB of memory. See docs/operations.md.
 FROM golang:1.26-bookworm AS build
 WORKDIR /src
+ENV GOMODCACHE=/cache/modules GOCACHE=/cache/build
 
 # The CLI and the plugin change less often than the code, so they get layers of their own.
 COPY Makefile go.mod go.sum ./
 COPY .ci/tools/pulumi .ci/tools/pulumi
-RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache/go-build \
-    make bin/pulumi
+RUN --mount=type=cache,target=/cache make bin/pulumi
 
 # Versions of the gcp plugin that stacks' states still name, such as "v9.30.0 v9.33.0".
 ARG OLDER_PLUGINS=""
@@ -15,8 +15,7 @@ RUN make plugins PLUGIN_DIR=/out/plugins && \
 
 COPY . .
 ARG VERSION=dev
-RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache/go-build \
-    make install PREFIX=/out VERSION="$VERSION"
+RUN --mount=type=cache,target=/cache make install PREFIX=/out VERSION="$VERSION"
 
 FROM debian:bookworm-slim
 RUN apt-get update && \
