@@ -36,6 +36,7 @@ func (s Stacks) Outputs(ctx context.Context, by Actor, name string, reveal bool)
 			outputs.Values[key] = model.Masked
 		}
 	}
+	outputs.Values = model.Clone(outputs.Values) // the store shares them
 	outputs.Version, err = s.key.Hash("outputs", stack.ID, stack.Sealed.Outputs, reveal)
 	return outputs, err
 }

@@ -80,14 +80,13 @@ type Stack struct {
 
 // StackSecrets is the part of a stack that is encrypted at rest.
 type StackSecrets struct {
-	// Outputs come first, since the route that serves them reads no further.
-	Outputs    map[string]Output `json:"outputs,omitempty"`
-	Passphrase string            `json:"passphrase"`
-	Seed       string            `json:"seed"`
+	Passphrase string `json:"passphrase"`
+	Seed       string `json:"seed"`
 	// Inputs change only when an up begins to apply.
-	Inputs     Inputs   `json:"inputs"`
-	GoodInputs Inputs   `json:"good_inputs,omitzero"`
-	StateKey   StateKey `json:"state_key,omitzero"`
+	Inputs     Inputs            `json:"inputs"`
+	GoodInputs Inputs            `json:"good_inputs,omitzero"`
+	Outputs    map[string]Output `json:"outputs,omitempty"`
+	StateKey   StateKey          `json:"state_key,omitzero"`
 }
 
 // StateKey is what Pulumi derives from the passphrase and one salt. Key is nil if they do not fit.

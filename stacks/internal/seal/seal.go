@@ -50,27 +50,18 @@ func (k *Key) Seal(owner string, value any) (string, error) {
 
 // Open decrypts what Seal made for the same owner into the value that `into` points at.
 func (k *Key) Open(owner, sealed string, into any) error {
-	data, err := k.Decrypt(owner, sealed)
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(data, into)
-}
-
-// Decrypt is Open that leaves the JSON undecoded.
-func (k *Key) Decrypt(owner, sealed string) ([]byte, error) {
 	encoded, ours := strings.CutPrefix(sealed, "v1:"+k.id+":")
 	if !ours {
-		return nil, errors.New(owner + " was encrypted with another secret key")
+		return errors.New(owner + " was encrypted with another secret key")
 	}
 	data, err := base64.RawStdEncoding.DecodeString(encoded)
 	if err == nil {
 		data, err = k.cipher.Open(nil, nil, data, []byte(owner))
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the encrypted data of %s is damaged: %w", owner, err)
+		return fmt.Errorf("the encrypted data of %s is damaged: %w", owner, err)
 	}
-	return data, nil
+	return json.Unmarshal(data, into)
 }
 
 // Sealed says whether the text is a ciphertext of this key.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"encoding/json"
 	"time"
 
 	"stackyard/stacks/internal/model"
@@ -51,9 +52,20 @@ type Bearer struct {
 }
 
 // BearerWithHash is TokenWithHash and Principal in one query, since every request needs both.
-func (q Queries) BearerWithHash(ctx context.Context, hash string) (Bearer, error) {
-	return one(ctx, q, scanDoc[Bearer], `SELECT '{"Token":' || t.doc || ',"Principal":' || p.doc || '}'
+// The result must not be changed.
+func (s *Store) BearerWithHash(ctx context.Context, hash string) (Bearer, error) {
+	doc, err := one(ctx, s.Queries, scanValue[string], `SELECT '{"Token":' || t.doc || ',"Principal":' || p.doc || '}'
 		FROM tokens t JOIN principals p ON p.name = t.principal WHERE t.hash = $1`, hash)
+	if err != nil {
+		return Bearer{}, err
+	}
+	bearer, found := s.bearers.get(hash, doc)
+	if !found {
+		if err = json.Unmarshal([]byte(doc), &bearer); err == nil {
+			s.bearers.put(hash, doc, bearer, len(doc))
+		}
+	}
+	return bearer, err
 }
 
 // Token returns a token by its id.

@@ -50,6 +50,8 @@ type Store struct {
 	driver         riverdriver.Driver[*sql.Tx]
 	beforeWrite    func()
 	idleLimit      time.Duration
+	outputs        memo[outputsRow]
+	bearers        memo[Bearer]
 }
 
 // Options say which database to open.

@@ -1,51 +1,44 @@
 package store
 
 import (
-	"bytes"
 	"context"
 	"database/sql"
 	"encoding/json"
-	"fmt"
+	"errors"
 
 	"stackyard/stacks/internal/model"
 )
 
-// StackOutputs returns of a stack only its outputs, its placement, and what an access check reads.
-// Outputs are the busiest route, and decoding the rest would be half of its time.
-func (q Queries) StackOutputs(ctx context.Context, name string) (*model.Stack, error) {
-	return one(ctx, q, func(rows *sql.Rows) (*model.Stack, error) {
-		stack := &model.Stack{Name: name}
-		var doc sql.RawBytes
-		var sealed string
-		if err := rows.Scan(&stack.ID, &stack.Target, &doc, &sealed); err != nil {
-			return nil, err
-		}
-		secrets, err := q.key.Decrypt("stacks/"+stack.ID, sealed)
-		if err != nil {
-			return nil, err
-		}
-		if stack.Placement, err = fieldOf[model.Placement](doc, "placement"); err == nil {
-			stack.Sealed.Outputs, err = fieldOf[map[string]model.Output](secrets, "outputs")
-		}
-		if err != nil {
-			return nil, fmt.Errorf("stacks/%s is damaged: %w", stack.ID, err)
-		}
-		return stack, nil
-	}, `SELECT id, target, doc, sealed FROM stacks WHERE name = $1`, name)
+// sealedVersion is the start of a stack's ciphertext. It has the nonce, which is new with every save.
+const sealedVersion = `substr(sealed, 1, 40)`
+
+// outputsRow is the little of a stack that serving its outputs takes.
+type outputsRow struct {
+	ID        string                  `json:"id"`
+	Target    string                  `json:"target"`
+	Placement model.Placement         `json:"placement"`
+	Outputs   map[string]model.Output `json:"outputs"`
 }
 
-// fieldOf decodes one field of a JSON object, and reads nothing after it. A missing field is the zero value.
-func fieldOf[T any](object []byte, name string) (value T, err error) {
-	decoder := json.NewDecoder(bytes.NewReader(object))
-	_, err = decoder.Token()
-	for skipped := new(json.RawMessage); err == nil && decoder.More(); {
-		var key json.Token
-		if key, err = decoder.Token(); key == name {
-			err = decoder.Decode(&value)
-			return value, err
-		} else if err == nil {
-			err = decoder.Decode(skipped)
-		}
+// StackOutputs returns of a stack only its outputs, its placement, and what an access check reads.
+// Outputs are the busiest route, so they are decoded once for each save of the stack. They must not be changed.
+func (s *Store) StackOutputs(ctx context.Context, name string) (*model.Stack, error) {
+	version, err := one(ctx, s.Queries, scanValue[string], `SELECT `+sealedVersion+` FROM stacks WHERE name = $1`, name)
+	if err != nil {
+		return nil, err
 	}
-	return value, err
+	row, found := s.outputs.get(name, version)
+	if !found {
+		row, err = one(ctx, s.Queries, func(rows *sql.Rows) (row outputsRow, err error) {
+			var doc, sealed string
+			if err := rows.Scan(&row.ID, &version, &doc, &sealed); err != nil {
+				return row, err
+			}
+			if err = errors.Join(json.Unmarshal([]byte(doc), &row), s.key.Open("stacks/"+row.ID, sealed, &row)); err == nil {
+				s.outputs.put(name, version, row, len(sealed))
+			}
+			return row, err
+		}, `SELECT id, `+sealedVersion+`, doc, sealed FROM stacks WHERE name = $1`, name)
+	}
+	return &model.Stack{ID: row.ID, Name: name, Target: row.Target, Placement: row.Placement, Sealed: model.StackSecrets{Outputs: row.Outputs}}, err
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"fmt"
 	"reflect"
 	"testing"
 
@@ -27,15 +28,37 @@ func TestStackOutputsAgreesWithTheWholeStack(t *testing.T) {
 	})
 }
 
-func TestFieldOfFindsAFieldWhereverItIs(t *testing.T) {
-	for object, want := range map[string]int{`{"n":1}`: 1, `{"a":{"n":9},"b":"n","n":2}`: 2, `{"a":["n",9]}`: 0, `{}`: 0} {
-		if got, err := fieldOf[int]([]byte(object), "n"); got != want || err != nil {
-			t.Errorf("%s: got %d and %v, want %d", object, got, err, want)
+func TestStackOutputsFollowEverySave(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *Store) {
+		for _, value := range []string{"first", "second", "first"} {
+			must(t, s.Write(ctx, func(tx *Tx) error {
+				stack, err := tx.LockStack(ctx, "id")
+				must(t, err)
+				stack.Sealed.Outputs = map[string]model.Output{"url": {Value: value}}
+				return tx.SaveStack(ctx, stack)
+			}))
+			for range 2 {
+				stack, err := s.StackOutputs(ctx, "web")
+				must(t, err)
+				if got := stack.Sealed.Outputs["url"].Value; got != value {
+					t.Errorf("got %v, want %s", got, value)
+				}
+			}
 		}
+	})
+}
+
+func TestMemoKeepsToItsLimit(t *testing.T) {
+	var m memo[int]
+	for i := range 10 {
+		m.put("a", fmt.Sprint(i), i, memoLimit/2)
+		m.put("b", "", i, memoLimit/2)
 	}
-	for _, damaged := range []string{``, `{"a":`, `{"n":"text"}`} {
-		if _, err := fieldOf[int]([]byte(damaged), "n"); err == nil {
-			t.Errorf("%q passed", damaged)
-		}
+	if _, old := m.get("a", "8"); old || len(m.entries) != 2 {
+		t.Errorf("after replacing its entries it has %v", m.entries)
+	}
+	m.put("c", "", 7, 1)
+	if value, _ := m.get("c", ""); value != 7 || len(m.entries) != 1 {
+		t.Errorf("past its limit it has %v", m.entries)
 	}
 }
