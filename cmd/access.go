@@ -79,7 +79,7 @@ func (a *app) principalsCommand() *cobra.Command {
 		return call(ctx, a, client.Request{Method: http.MethodPatch, Path: client.Path("principals", name), Body: change}, printPrincipal)
 	}
 	var grant stacks.Grant
-	set := a.command("set NAME", "Make one grant, or with no --role none, all that admins have given a principal", func(ctx context.Context, args []string) error {
+	set := a.command("set NAME", "Replace the grants that admins gave a principal with one; without --role, remove them", func(ctx context.Context, args []string) error {
 		grants := []stacks.Grant{}
 		if grant.Role != "" {
 			grants = append(grants, grant)

@@ -203,9 +203,11 @@ func (ch *change) startFor(a *arrival) error {
 	}
 	open, err := ch.tx.OpenRuns(ch.ctx, ch.stack.ID)
 	own := slices.DeleteFunc(open, func(other *model.Run) bool { return other.Requester != run.Requester || run.Supersedes(other) })
+	// One that this build could not check may yet prove unusable, so it replaces others only to keep the queue's limit.
+	replaces := run.Sealed.Patch.Version <= ch.ownProgram(ch.stack.Program).Version || len(open) > maxOpenRuns
 	return errors.Join(err, ch.auditStart(Actor{caller: model.Caller{Name: run.Requester}}, run), ch.supersede(func(earlier *model.Run) bool {
 		tooMany := len(own) > maxPreviews && earlier.Requester == run.Requester && earlier.Number < own[len(own)-maxPreviews].Number
-		return run.Supersedes(earlier) && !earlier.Approved() || tooMany
+		return replaces && run.Supersedes(earlier) && !earlier.Approved() || tooMany
 	}))
 }
 

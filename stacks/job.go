@@ -90,6 +90,9 @@ func (j *job) merge() (map[string]any, error) {
 		if err := j.program.Migrate(values, stored.Version, version); err != nil {
 			return nil, j.programFault(err)
 		}
+		if !j.meansTheSame(patch, version) {
+			return nil, model.Errorf(CodeConflict, "the run's inputs are for version %d of %s, and the stack has since moved to version %d, which reads them differently; start it again", patch.Version, j.stack.Program, version)
+		}
 	}
 	if patch.Version == latest {
 		if err := j.checkRemovals(); err != nil {
@@ -99,6 +102,23 @@ func (j *job) merge() (map[string]any, error) {
 	values = model.Merge(values, patch.Values)
 	model.Unmask(values, j.stack.ShownInputs, stored.Values)
 	return values, j.programFault(j.program.Migrate(values, version, latest))
+}
+
+// meansTheSame says whether the migrations up to a version leave alone all that a patch sets. They are written for whole inputs, so what they make of a part cannot be used.
+func (j *job) meansTheSame(patch model.Inputs, version int) bool {
+	if len(patch.Values) == 0 {
+		return true
+	}
+	migrated := model.Clone(patch.Values)
+	if j.program.Migrate(migrated, patch.Version, version) != nil {
+		return false
+	}
+	for key, value := range patch.Values {
+		if after, kept := migrated[key]; !kept || asJSON(after) != asJSON(value) {
+			return false
+		}
+	}
+	return true
 }
 
 // programFault makes a program's own error a refusal, so that a run which nobody watches fails where its owner sees it.

@@ -2,8 +2,8 @@ package stacks
 
 import (
 	"context"
+	"errors"
 	"log/slog"
-	"math/rand/v2"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -75,7 +75,7 @@ func (c *core) startQueue() (err error) {
 			slots <- struct{}{}
 			defer func() { <-slots }()
 		}
-		return c.work(job.Args.StackID, job.Queue)
+		return c.work(job)
 	}))
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[pruneJob]) error {
 		return c.backend.Prune(ctx, job.Args.Ref, keptUpdates)
@@ -153,19 +153,16 @@ func queueOf(run *model.Run) string {
 
 // work starts a stack's next run, if there is one, and sees it to its end. A run that belongs in another queue gets a new job,
 // and the job of one that needs a newer build is put back.
-func (c *core) work(stackID, queue string) error {
+func (c *core) work(job *river.Job[advanceJob]) error {
 	var claimed *execution
 	defer func() { c.active.remove(claimed) }()
-	err := c.change(c.background, stackID, func(ch *change) error {
+	err := c.change(c.background, job.Args.StackID, func(ch *change) error {
 		run, err := ch.next()
-		if run == nil || c.draining.Load() || queueOf(run) != queue {
+		if run == nil || c.draining.Load() || queueOf(run) != job.Queue {
 			return err
 		}
-		if newer, err := ch.newerProgram(run); err != nil {
+		if err := ch.leaveToNewerNode(run, job.ID); err != nil {
 			return err
-		} else if newer.Version > 0 {
-			// At random, so that this node's polls cannot always come first.
-			return river.JobSnooze(pollInterval + rand.N(2*pollInterval))
 		}
 		if run.Exclusive != "" {
 			if taken, err := ch.tx.TakeExclusion(ch.ctx, run); !taken {
@@ -182,7 +179,7 @@ func (c *core) work(stackID, queue string) error {
 		c.active.add(claimed)
 		return ch.saveRun(run, model.Queued)
 	})
-	if model.CodeOf(err) == CodeNotFound {
+	if model.CodeOf(err) == CodeNotFound || errors.Is(err, errSpareJob) {
 		return nil
 	}
 	if err != nil || claimed == nil {

@@ -250,12 +250,12 @@ func (c *core) stampVersion(stack *model.Stack, run *model.Run) {
 func (ch *change) enqueue(run *model.Run) error {
 	stack := ch.stack
 	ch.stampVersion(stack, run)
-	newer, err := ch.newerProgram(run)
+	newest, elsewhere, err := ch.newestProgram()
 	if err != nil {
 		return err
 	}
-	if exclusive := cmp.Or(newer.Exclusive, ch.ownProgram(stack.Program).Exclusive); exclusive != "" && run.Kind.ChangesCloud() {
-		run.Exclusive = stack.Placement.Scope() + "/" + exclusive
+	if newest.Exclusive != "" && run.Kind.ChangesCloud() {
+		run.Exclusive = stack.Placement.Scope() + "/" + newest.Exclusive
 	}
 	if run.Exclusive == "" && run.Kind == model.Up && len(run.Adopt) > 0 {
 		run.Exclusive = stack.Placement.Scope() + "/adopt" // or two stacks could adopt one resource at once
@@ -265,13 +265,18 @@ func (ch *change) enqueue(run *model.Run) error {
 			return err
 		}
 	}
-	// Where nobody would send it again, a run that only a newer node can check is checked when that node starts it.
-	if newer.Version == 0 || run.Trigger.Watched() {
-		resolved, err := ch.resolve(ch.ctx, ch.tx.Queries, stack, run)
-		if err != nil {
-			return err
-		}
+	resolved, err := ch.resolve(ch.ctx, ch.tx.Queries, stack, run)
+	switch {
+	case err == nil:
 		run.ShownInputs, run.Warnings, run.Gate = resolved.shown, resolved.warnings, resolved.gate
+		if patch := &run.Sealed.Patch; len(patch.Values) > 0 && patch.Version == resolved.stored.Version {
+			patch.Values = model.Retype(patch.Values, resolved.stored.Values)
+		}
+	case elsewhere && model.CodeOf(err) != "" && !run.Trigger.Watched():
+		// Nobody would send it again, so the newer build has the last word, when it starts the run.
+		run.Sealed.Patch.Version = newest.Version
+	default:
+		return err
 	}
 	open, err := ch.tx.OpenRuns(ch.ctx, stack.ID)
 	if err != nil {

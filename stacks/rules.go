@@ -188,6 +188,10 @@ func (j *job) checkUnwatched(steps []model.Step, drifted []model.DriftedResource
 
 // checkCouldRun keeps an actor from having the service start a run that they could not start themselves, or not without approval.
 func (ch *change) checkCouldRun(by Actor, kind model.Kind) error {
+	// The rules judge inputs, which this build may be unable to read though another node can.
+	if _, err := ch.programOf(ch.stack); err != nil && kind.TakesInputs() {
+		return err
+	}
 	probe := func(as Actor) (*job, error) {
 		run := &model.Run{Kind: kind, Trigger: model.TriggerAPI, Requester: as.Name(), Limits: as.caller.Limits}
 		ch.stampVersion(ch.stack, run)

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bufio"
+	"database/sql"
 	"os"
 	"path/filepath"
 	"slices"
@@ -147,27 +148,44 @@ func TestRollingRestartLosesNothing(t *testing.T) {
 func TestOldNodeLeavesRunsToANewerBuild(t *testing.T) {
 	t.Parallel()
 	c := postgresCluster(t)
-	old := c.node("--min-schedule-interval", "1s").start()
-	newer := c.node()
+	old, newer := c.node("--min-schedule-interval", "1s").start(), c.node("--min-schedule-interval", "1s")
 	newer.build = "stackyard-v2"
 	newer.start().create("web", "widget", object{"size": 2})
 	newer.up("web", nil)
 	planned := newer.plan("web", object{"size": 3})
 	newer.hook("deploy", "standard", "web", object{"kind": "preview", "inputs": object{"note": "body.note"}})
+	old.create("own", "widget", nil)
+	old.expect(200, "PUT /stacks/own/hold", object{"reason": "so that its deliveries wait"})
 	newer.flags = append(newer.flags, "--workers", "0")
 	newer.restartAs(newer.build)
 
 	// Only the old node has workers. It performs what it can, and none of these.
 	newer.expect(200, "POST /runs/"+planned.ID+"/approve", nil)
 	delivery := old.deliver("deploy", signed(object{"note": "from a hook"}), model.Accepted)
-	schedule := decode[stacks.Schedule](t, old.expect(201, "POST /stacks/web/schedules", object{"kind": "drift", "cron": "@every 1s"}))
+	schedule := decode[stacks.Schedule](t, newer.expect(201, "POST /stacks/web/schedules", object{"kind": "drift", "cron": "@every 1s"}))
 	eventually(t, "the schedule to fire", func() bool { return list[stacks.Run](old.caller, "/stacks/web/runs")[0].Kind == model.DriftCheck })
 	old.expect(204, "DELETE /stacks/web/schedules/"+schedule.ID, nil)
-	old.deploy("own", nil)
+	old.hook("up", "standard", "own", object{"kind": "up", "inputs": object{"size": "body.size"}})
+	usable := old.deliver("up", signed(object{"size": 4}), model.Accepted)
+	unusable := old.deliver("up", signed(object{"size": 1000}), model.Accepted)
+	old.deploy("other", nil)
+	old.expect(409, "POST /hooks/deploy/deliveries/"+delivery.ID+"/replay", nil, "needs version 2")
 	waiting := list[stacks.Run](old.caller, "/stacks/web/runs")[:3]
 	for _, run := range waiting {
 		equal(t, "a run that the old node cannot do", run.Status, model.Queued)
 	}
+
+	database, err := sql.Open("pgx", c.database)
+	must(t, err)
+	defer database.Close()
+	eventually(t, "one job to be left for them", func() bool {
+		var jobs int
+		must(t, database.QueryRow(`SELECT count(*) FROM river_job WHERE kind = 'advance' AND finalized_at IS NULL`).Scan(&jobs))
+		return jobs == 1
+	})
+	// A delivery that it cannot use is the newer build's to judge, and pushes out no other.
+	old.expect(200, "DELETE /stacks/own/hold", nil)
+	old.runOf(usable, model.Succeeded)
 
 	worker := c.node()
 	worker.build = newer.build
@@ -176,6 +194,7 @@ func TestOldNodeLeavesRunsToANewerBuild(t *testing.T) {
 		equal(t, "its program version", old.await(run, model.Succeeded).ProgramVersion, 2)
 	}
 	equal(t, "the hook's input", old.runOf(delivery, model.Succeeded).Inputs["note"], "from a hook")
+	equal(t, "the unusable delivery", old.runOf(unusable, model.Failed).Error.Reason, model.ReasonInvalidInputs)
 	equal(t, "the approved size", old.stack("web").Inputs["size"], 3)
 
 	// With no newer node left, there is nothing to wait for.
@@ -183,4 +202,18 @@ func TestOldNodeLeavesRunsToANewerBuild(t *testing.T) {
 	stranded := newer.queue("web", object{"kind": "up"})
 	newer.stop()
 	contains(t, old.await(stranded, model.Failed).Error.Message, "needs version 2")
+}
+
+func TestQueuedPatchIsNotReadInALaterVersionsWords(t *testing.T) {
+	t.Parallel()
+	n := startNode(t, "--workers", "0")
+	n.create("web", "widget", nil)
+	patch := func(inputs object) stacks.Run { return n.queue("web", object{"kind": "up", "inputs": inputs}) }
+	first, changed, alike := patch(object{"size": 2}), patch(object{"size": 3}), patch(object{"note": "x"})
+	n.flags = nil
+	n.restartAs("stackyard-v2")
+	n.await(first, model.Succeeded)
+	contains(t, n.await(changed, model.Failed).Error.Message, "for version 1 of widget", "start it again")
+	n.await(alike, model.Succeeded)
+	equal(t, "the inputs", []any{n.stack("web").Inputs["size"], n.stack("web").Inputs["note"]}, []any{20, "x"})
 }

@@ -143,7 +143,7 @@ targets:
 			[]any{"acme-prod", "europe-west1", "deployer@acme-prod.iam.gserviceaccount.com"})
 		equal(t, "default labels", decode[object](t, fmt.Sprint(seen.Config["defaultLabels"])), object{"team": "platform", "tier": "1"})
 		contains(t, strings.Join(seen.Env, "\n"), "GOOGLE_APPLICATION_CREDENTIALS=/etc/deployer.json")
-		for _, private := range []string{adminToken, secretKey, "STACKYARD_", "postgres://", "stackyard.db", "PGPASSWORD", "elsewhere"} {
+		for _, private := range []string{adminToken, secretKey, "STACKYARD_", "postgres://", "stackyard.db", "PGPASSWORD", "elsewhere", "GOGC"} {
 			if strings.Contains(string(content), private) {
 				t.Errorf("the plugin was given %s", private)
 			}

@@ -141,7 +141,8 @@ func (w *Workspace) supervise(operation Operation, listen func(Report)) (result 
 			break
 		}
 		if report.Result != nil {
-			return report.Result, "", nil // all that the runner has left to do is exit
+			_ = runner.process.Kill() // all that it has left to do is exit, which need not be awaited
+			return report.Result, "", nil
 		}
 		listen(report)
 	}

@@ -1,5 +1,7 @@
 package model
 
+import "fmt"
+
 // Inputs are a program's inputs, with the version of the program that they were written for.
 type Inputs struct {
 	Values  map[string]any `json:"values"`
@@ -49,6 +51,43 @@ func cloneValue(value any) any {
 		return items
 	}
 	return value
+}
+
+// Retype returns a patch with the numbers and booleans that the program read its text as. A later version's
+// migration expects those, and that build no longer has the schema to read the text by.
+func Retype(patch, read map[string]any) map[string]any {
+	retyped := Clone(patch)
+	for key, given := range retyped {
+		retyped[key] = retype(given, read[key], false)
+	}
+	return retyped
+}
+
+func retype(given, read any, inList bool) any {
+	switch given := given.(type) {
+	case nil:
+		return nil
+	case map[string]any:
+		fields, _ := read.(map[string]any)
+		for key, inner := range given {
+			given[key] = retype(inner, fields[key], inList)
+		}
+		return given
+	case []any:
+		items, _ := read.([]any)
+		for i := range min(len(given), len(items)) {
+			given[i] = retype(given[i], items[i], true)
+		}
+		return given
+	}
+	switch read.(type) {
+	case bool, int, int64, float64:
+		// A program's defaults may have put a list in another order.
+		if !inList || fmt.Sprint(given) == fmt.Sprint(read) {
+			return read
+		}
+	}
+	return given
 }
 
 // Unmask puts stored secrets back wherever given repeats the mask that shown has for them,

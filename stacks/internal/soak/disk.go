@@ -18,8 +18,8 @@ type disk struct {
 	database, files int64
 	// Of the database's pages, audit holds what is never pruned, queue River's jobs of the last ten minutes, and pruned all else in use.
 	audit, queue, pruned int64
-	// staleJobs counts the finished jobs that River should have dropped.
-	staleJobs int
+	// staleRows counts River's unfinished jobs, and the rows that it should have dropped. A soak must last over 12 minutes to have the latter.
+	staleRows int
 }
 
 func measureDisk(ctx context.Context, dataDir string) (d disk, err error) {
@@ -31,7 +31,8 @@ func measureDisk(ctx context.Context, dataDir string) (d disk, err error) {
 	err = errors.Join(
 		db.QueryRowContext(ctx, `SELECT sum(pgsize * (tbl_name = 'audit')), sum(pgsize * (tbl_name LIKE 'river%')),
 			sum(pgsize * (tbl_name <> 'audit' AND tbl_name NOT LIKE 'river%')) FROM dbstat JOIN sqlite_master USING (name)`).Scan(&d.audit, &d.queue, &d.pruned),
-		db.QueryRowContext(ctx, `SELECT count(*) FROM river_job WHERE finalized_at < datetime('now', '-12 minutes')`).Scan(&d.staleJobs),
+		db.QueryRowContext(ctx, `SELECT (SELECT count(*) FROM river_job WHERE finalized_at IS NULL OR finalized_at < datetime('now', '-12 minutes'))
+			+ (SELECT count(*) FROM river_notification WHERE created_at < datetime('now', '-12 minutes'))`).Scan(&d.staleRows),
 		filepath.WalkDir(dataDir, func(_ string, entry fs.DirEntry, err error) error {
 			if err != nil || entry.IsDir() {
 				return err
@@ -68,7 +69,7 @@ func checkDisk(half, last disk) error {
 		checkGrowth("the database's pruned tables", last.pruned, half.pruned*115/100),
 		checkGrowth("the database's files, less the audit log and the queue", remainder(last), remainder(half)*115/100),
 		checkGrowth("the other files", last.files, half.files*115/100),
-		checkGrowth("finished jobs past their time", int64(last.staleJobs), 0),
+		checkGrowth("the queue's stale rows", int64(last.staleRows), 0),
 	)
 	if err == nil {
 		fmt.Println("Disk use is flat, apart from the audit log and the queue's last ten minutes.")

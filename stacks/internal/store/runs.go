@@ -68,6 +68,11 @@ func (tx *Tx) NoteJob(ctx context.Context, stackID string, jobID int64) error {
 	return err
 }
 
+// NotedJob is the job that NoteJob recorded last.
+func (q Queries) NotedJob(ctx context.Context, stackID string) (int64, error) {
+	return one(ctx, q, scanValue[int64], `SELECT job_id FROM stacks WHERE id = $1`, stackID)
+}
+
 // SaveRun inserts or updates a run of a stack that this transaction has locked.
 func (tx *Tx) SaveRun(ctx context.Context, r *model.Run) error {
 	doc, sealed, err := tx.pack("runs", r.ID, r, r.Sealed)
