@@ -274,7 +274,9 @@ func (ch *change) enqueue(run *model.Run) error {
 		}
 	case elsewhere && model.CodeOf(err) != "" && !run.Trigger.Watched():
 		// Nobody would send it again, so the newer build has the last word, when it starts the run.
-		run.Sealed.Patch.Version = newest.Version
+		if !run.ReplaceInputs { // a repair's inputs keep the version that applied them
+			run.Sealed.Patch.Version = newest.Version
+		}
 	default:
 		return err
 	}
