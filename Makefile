@@ -57,9 +57,9 @@ lint:
 	GOMEMLIMIT=off go vet ./...
 	GOMEMLIMIT=off golangci-lint run
 
+# It fails if a target is missed, once every figure is taken.
 bench: build
-	go run ./stacks/internal/bench $(ARGS)
-	go run ./stacks/internal/scale
+	go run ./stacks/internal/bench $(ARGS); first=$$?; go run ./stacks/internal/scale && exit $$first
 
 # It starts a PostgreSQL of its own. ARGS='-faults 200 -seed 7' sets how long it goes on, and repeats a sequence.
 chaos: build

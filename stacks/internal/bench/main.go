@@ -16,10 +16,9 @@ import (
 	"stackyard/stacks/internal/rig"
 )
 
-const (
-	program = "cloud-run-service"
-	samples = 21
-)
+const program = "cloud-run-service"
+
+var targets rig.Targets
 
 func inputs(revision int) map[string]any {
 	return map[string]any{"image": fmt.Sprint("us-docker.pkg.dev/acme/apps/web:", revision), "public": true}
@@ -33,7 +32,7 @@ type contender interface {
 func main() {
 	sweep := flag.Int("sweep", 200, "stacks in the sweep; 0 leaves it out")
 	flag.Parse()
-	if err := run(context.Background(), *sweep); err != nil {
+	if err := errors.Join(run(context.Background(), *sweep), targets.Err()); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
@@ -72,13 +71,15 @@ func compareOperations(ctx context.Context, ours *service, theirs *textbook) err
 	if err := errors.Join(ours.create("one"), ours.operate(ctx, "one", "up", 0), theirs.operate(ctx, "one", "up", 0)); err != nil {
 		return err
 	}
-	fmt.Printf("%-8s %10s %10s %6s %7s %10s %6s   (medians of %d)\n", "", "textbook", "stackyard", "ratio", "target", "one CLI", "ratio", samples)
+	fmt.Printf("%-8s %9s %10s %10s %6s %14s %10s %6s\n", "", "median of", "textbook", "stackyard", "ratio", "target", "one CLI", "ratio")
+	// An up is near its target, so it takes more samples to tell on which side.
 	for _, row := range []struct {
-		kind   string
-		target float64
-	}{{"up", 0.28}, {"preview", 0.50}, {"drift", 0.50}} {
+		kind    string
+		target  float64
+		samples int
+	}{{"up", 0.28, 61}, {"preview", 0.50, 21}, {"drift", 0.50, 21}} {
 		var times [3][]time.Duration
-		for sample := 1; sample <= samples; sample++ {
+		for sample := 1; sample <= row.samples; sample++ {
 			for i, who := range []contender{theirs, ours} {
 				time.Sleep(300 * time.Millisecond) // for what the other does after its answer
 				started := time.Now()
@@ -90,8 +91,9 @@ func compareOperations(ctx context.Context, ours *service, theirs *textbook) err
 			times[2] = append(times[2], time.Duration(theirs.alone.Load()))
 		}
 		textbook, stackyard, alone := rig.Median(times[0]), rig.Median(times[1]), rig.Median(times[2])
-		fmt.Printf("%-8s %7d ms %7d ms %6.3f %7.2f %7d ms %6.3f\n", row.kind, textbook.Milliseconds(), stackyard.Milliseconds(),
-			float64(stackyard)/float64(textbook), row.target, alone.Milliseconds(), float64(alone)/float64(textbook))
+		ratio := float64(stackyard) / float64(textbook)
+		fmt.Printf("%-8s %9d %7d ms %7d ms %6.3f %7.2f %-6s %7d ms %6.3f\n", row.kind, row.samples, textbook.Milliseconds(), stackyard.Milliseconds(),
+			ratio, row.target, targets.Judge(ratio <= row.target), alone.Milliseconds(), float64(alone)/float64(textbook))
 	}
 	started := time.Now()
 	config.NewSymmetricCrypterFromPassphrase("passphrase", []byte("the salt"))

@@ -63,9 +63,11 @@ func compareSweeps(ctx context.Context, ours *service, theirs *textbook, count i
 	if err != nil {
 		return err
 	}
-	fmt.Printf("%d checks, %d at once: textbook %.1f s, stackyard %.1f s, ratio %.2f (target 0.50)\n",
-		count, checksAtOnce(), textbook.Seconds(), stackyard.Seconds(), float64(stackyard)/float64(textbook))
-	fmt.Printf("%d previews during it waited %d ms to start, and %d ms at most (target 1000)\n", len(waits), rig.Median(waits).Milliseconds(), slices.Max(waits).Milliseconds())
+	ratio, longest := float64(stackyard)/float64(textbook), slices.Max(waits)
+	fmt.Printf("%d checks, %d at once: textbook %.1f s, stackyard %.1f s, ratio %.2f (target 0.50: %s)\n",
+		count, checksAtOnce(), textbook.Seconds(), stackyard.Seconds(), ratio, targets.Judge(ratio <= 0.50))
+	fmt.Printf("%d previews during it waited %d ms to start, and %d ms at most (target 1000: %s)\n",
+		len(waits), rig.Median(waits).Milliseconds(), longest.Milliseconds(), targets.Judge(longest <= time.Second))
 	return nil
 }
 

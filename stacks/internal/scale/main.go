@@ -73,22 +73,10 @@ func run(ctx context.Context) error {
 		}
 		defer in.node.Stop()
 	}
-	if err := errors.Join(compareRates(both[1]), compareTimes(ctx, both)); err != nil || missed == 0 {
-		return err
-	}
-	return fmt.Errorf("targets missed: %d", missed)
+	return errors.Join(compareRates(both[1]), compareTimes(ctx, both), targets.Err())
 }
 
-// missed counts the targets that outcome has reported as missed.
-var missed int
-
-func outcome(met bool) string {
-	if met {
-		return "met"
-	}
-	missed++
-	return "MISSED"
-}
+var targets rig.Targets
 
 // measureIdle starts the service with its default settings, deploys one more stack, reads them all once, and leaves it alone.
 func measureIdle(ctx context.Context, in *installation) (err error) {
@@ -108,7 +96,7 @@ func measureIdle(ctx context.Context, in *installation) (err error) {
 		resident, err = in.node.Resident()
 		peak = max(peak, resident)
 	}
-	fmt.Printf("Idle with %d stacks: at most %.0f MB resident over %s (target 200: %s)\n", in.size, float64(peak)/1e6, rest, outcome(peak < most))
+	fmt.Printf("Idle with %d stacks: at most %.0f MB resident over %s (target 200: %s)\n", in.size, float64(peak)/1e6, rest, targets.Judge(peak < most))
 	return err
 }
 
@@ -151,7 +139,7 @@ func compareRates(in *installation) error {
 	}
 	share := rig.Median(outputs) / rig.Median(health)
 	fmt.Printf("On %d connections: %.0f outputs a second, over all %d stacks, and %.0f of /healthz: %.2f (target 0.33: %s)\n\n",
-		connections, rig.Median(outputs), in.size, rig.Median(health), share, outcome(share >= 1.0/3))
+		connections, rig.Median(outputs), in.size, rig.Median(health), share, targets.Judge(share >= 1.0/3))
 	return nil
 }
 

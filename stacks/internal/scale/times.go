@@ -66,7 +66,7 @@ func compareTimes(ctx context.Context, both [2]*installation) error {
 			}
 		}
 		small, large := rig.Median(times[0]).Seconds()*1000, rig.Median(times[1]).Seconds()*1000
-		fmt.Printf("%-36s %6.2f ms %6.2f ms  %5.2f   %s\n", row.name, small, large, large/small, outcome(large/small <= mostRatio))
+		fmt.Printf("%-36s %6.2f ms %6.2f ms  %5.2f   %s\n", row.name, small, large, large/small, targets.Judge(large/small <= mostRatio))
 	}
 	return nil
 }
