@@ -12,6 +12,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -143,7 +144,8 @@ targets:
 			[]any{"acme-prod", "europe-west1", "deployer@acme-prod.iam.gserviceaccount.com"})
 		equal(t, "default labels", decode[object](t, fmt.Sprint(seen.Config["defaultLabels"])), object{"team": "platform", "tier": "1"})
 		contains(t, strings.Join(seen.Env, "\n"), "GOOGLE_APPLICATION_CREDENTIALS=/etc/deployer.json")
-		for _, private := range []string{adminToken, secretKey, "STACKYARD_", "postgres://", "stackyard.db", "PGPASSWORD", "elsewhere", "GOGC"} {
+		equal(t, "the collector's setting", slices.DeleteFunc(seen.Env, func(v string) bool { return !strings.HasPrefix(v, "GOGC=") }), []string{"GOGC=200"})
+		for _, private := range []string{adminToken, secretKey, "STACKYARD_", "postgres://", "stackyard.db", "PGPASSWORD", "elsewhere"} {
 			if strings.Contains(string(content), private) {
 				t.Errorf("the plugin was given %s", private)
 			}

@@ -32,6 +32,8 @@ func (e *Engine) environment(dir string, simulated bool) []string {
 		"PULUMI_FALLBACK_TO_STATE_SECRETS_MANAGER=true",
 		// history/ already keeps a copy of every checkpoint.
 		"PULUMI_DIY_BACKEND_DISABLE_CHECKPOINT_BACKUPS=true",
+		// Spares the CLI's start half of its collections, which is a tenth of its time. Providers inherit it, so it is no higher.
+		"GOGC=200",
 		// It only warns, and costs a call to Compute Engine on every run.
 		"PULUMI_GCP_SKIP_REGION_VALIDATION=true",
 		// The provider adds this to its calls, so that the audit log tells them from people's.
