@@ -44,10 +44,6 @@ func (s *server) problem(ctx context.Context, err error) *huma.ErrorModel {
 // refuse answers with an error outside huma.
 func (s *server) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	refusal := s.problem(r.Context(), err)
-	if r.ContentLength != 0 {
-		// Otherwise net/http holds the answer back until the rest of the body has come, which a stalled sender never sends.
-		w.Header().Set("Connection", "close")
-	}
 	writeProblem(w, refusal.Status, refusal.Detail)
 }
 

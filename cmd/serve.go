@@ -19,11 +19,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"stackyard/api"
 	"stackyard/config"
 	"stackyard/programs"
 	"stackyard/stacks"
-	"stackyard/web"
 )
 
 func serveCommand(catalog []*programs.Program) *cobra.Command {
@@ -103,16 +101,6 @@ func serve(ctx context.Context, settings config.Settings, catalog []*programs.Pr
 		server.Close()
 	}
 	return err
-}
-
-// doors sends what is for programs to the API, and all else to the web app.
-func doors(service *stacks.Service, log *slog.Logger, settings config.Settings) http.Handler {
-	routes, forPrograms := http.NewServeMux(), api.Handler(service, log, version)
-	for _, pattern := range []string{"/api/", "/healthz", "/readyz", "/metrics", "/hooks/"} {
-		routes.Handle(pattern, forPrograms)
-	}
-	routes.Handle("/", web.Handler(service, log, settings.PublicURL))
-	return routes
 }
 
 // drain lets runs finish within the grace. A second signal ends the grace, and a third the process.

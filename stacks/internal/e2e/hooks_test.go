@@ -326,20 +326,3 @@ func TestTheWorkflowOfTheDocsSignsItsDeliveries(t *testing.T) {
 	n.expectImage("web-dev", 1)
 	equal(t, "the link", n.awaitTriggered("web-prod", model.TriggerHook, 1, model.AwaitingApproval).Origin.URL, "https://github.invalid/acme/shop/actions/runs/1")
 }
-
-func TestARefusalDoesNotWaitForTheRestOfItsBody(t *testing.T) {
-	t.Parallel()
-	n := startNode(t, "--workers", "0")
-	for _, path := range []string{"/hooks/none", "/api/v1/stacks"} {
-		connection, err := net.Dial("tcp", strings.TrimPrefix(n.url, "http://"))
-		must(t, err)
-		// Short of the time after which the service gives up on a body.
-		must(t, connection.SetDeadline(time.Now().Add(25*time.Second)))
-		fmt.Fprintf(connection, "POST %s HTTP/1.1\r\nHost: x\r\nContent-Length: 1000\r\n\r\n{", path)
-		answer, err := http.ReadResponse(bufio.NewReader(connection), nil)
-		must(t, err)
-		equal(t, "the status of "+path, answer.StatusCode, 401)
-		connection.Close()
-		answer.Body.Close()
-	}
-}
