@@ -34,6 +34,12 @@ type Redundancy struct {
 	GPUZonalRedundancy bool `json:"gpu_zonal_redundancy" advanced:"true" doc:"Reserve GPUs in a second zone too. It costs more and has its own quota."`
 }
 
+func (r Redundancy) check(report *programs.Report, hasGPU bool) {
+	if r.GPUZonalRedundancy && !hasGPU && report.Valid("gpu") {
+		report.Warnf("gpu_zonal_redundancy", "it does nothing without a gpu")
+	}
+}
+
 type function struct {
 	Source           string            `json:"source" required:"true" names:"bucket" pattern:"^gs://[^/\\s]+/\\S+$" hint:"write it like gs://BUCKET/source.zip" doc:"The archive that holds the source code."`
 	EntryPoint       string            `json:"entry_point" required:"true" doc:"The function in the source that handles requests."`
@@ -134,6 +140,7 @@ func (in *serviceInputs) environment() string {
 func validateService(_ programs.Env, in *serviceInputs, report *programs.Report) {
 	in.Workload.check(report, true)
 	in.Probes.check(report)
+	in.Redundancy.check(report, in.GPU != "")
 	in.checkEnvironment(report, in.Environment)
 	gen2 := in.environment() == "gen2"
 	if in.totalCPU() < 1 && (gen2 || in.Concurrency > 1 || in.AlwaysOnCPU) {

@@ -45,6 +45,7 @@ startup_probe: {type: tcp}`),
 	Validate: func(_ programs.Env, in *poolInputs, report *programs.Report) {
 		in.Workload.check(report, false)
 		in.Probes.check(report)
+		in.Redundancy.check(report, in.GPU != "")
 	},
 	Run: runPool,
 })

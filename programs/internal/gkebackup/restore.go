@@ -70,6 +70,9 @@ func (r *restore) check(report *programs.Report) {
 	if r.NoNamespaces && r.ClusterResources == "none" {
 		report.Errorf("restore.no_namespaces", "this would restore nothing; set cluster_resources too")
 	}
+	if r.ClusterConflictPolicy == "use-backup-version" && r.ClusterResources == "none" {
+		report.Warnf("restore.cluster_conflict_policy", "it does nothing while cluster_resources is none")
+	}
 	for i, t := range r.Transformations {
 		for j, a := range t.Actions {
 			at := cloud.Item(cloud.Item("restore.transformations", i)+".actions", j)
