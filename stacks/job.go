@@ -106,7 +106,7 @@ func (j *job) merge() (map[string]any, error) {
 
 // meansTheSame says whether the migrations up to a version leave alone all that a patch sets. They are written for whole inputs, so what they make of a part cannot be used.
 func (j *job) meansTheSame(patch model.Inputs, version int) bool {
-	if len(patch.Values) == 0 {
+	if len(patch.Values) == 0 || patch.Version == version {
 		return true
 	}
 	migrated := model.Clone(patch.Values)

@@ -241,9 +241,7 @@ func (ch *change) append(run *model.Run) error {
 
 // stampVersion notes which version of the program a new run's patch is written for.
 func (c *core) stampVersion(stack *model.Stack, run *model.Run) {
-	if program := c.programs[stack.Program]; program != nil {
-		run.Sealed.Patch.Version = cmp.Or(run.Sealed.Patch.Version, program.Info().Version)
-	}
+	run.Sealed.Patch.Version = cmp.Or(run.Sealed.Patch.Version, c.ownProgram(stack.Program).Version)
 }
 
 // enqueue checks a new run against the stack and puts it at the end of the stack's queue.

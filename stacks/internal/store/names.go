@@ -3,35 +3,24 @@ package store
 import (
 	"context"
 	"strings"
-	"sync"
 )
 
 // namesVersion is the name in meta of a value that changes with each new stack. A deleted one's name may linger, and finds nothing.
 const namesVersion = "names_version"
 
-// nameCache holds all stacks' names, since no index finds a part of one.
-type nameCache struct {
-	mutex   sync.Mutex
-	version string
-	names   []string
-}
-
+// allNames keeps all stacks' names in memory, since no index finds a part of one.
 func (q Queries) allNames(ctx context.Context) ([]string, error) {
 	// The version first, so that the names are never older than it.
 	version, err := q.meta(ctx, namesVersion)
 	if err != nil {
 		return nil, err
 	}
-	q.names.mutex.Lock()
-	names, current := q.names.names, version != "" && version == q.names.version
-	q.names.mutex.Unlock()
-	if current {
+	if names, found := q.names.get(namesVersion, version); found && version != "" {
 		return names, nil
 	}
-	if names, err = all(ctx, q, scanValue[string], `SELECT name FROM stacks`); err == nil {
-		q.names.mutex.Lock()
-		defer q.names.mutex.Unlock()
-		q.names.version, q.names.names = version, names
+	names, err := all(ctx, q, scanValue[string], `SELECT name FROM stacks`)
+	if err == nil {
+		q.names.put(namesVersion, version, names, 0) // its only entry
 	}
 	return names, err
 }

@@ -94,7 +94,7 @@ func OpenAsIs(ctx context.Context, options Options) (*Store, error) {
 }
 
 func connect(ctx context.Context, options Options, prepare func(*Store) error) (*Store, error) {
-	s := &Store{Queries: Queries{names: new(nameCache), key: options.Key, postgres: options.URL != ""}, idleLimit: options.IdleLimit}
+	s := &Store{Queries: Queries{names: new(memo[[]string]), key: options.Key, postgres: options.URL != ""}, idleLimit: options.IdleLimit}
 	var err error
 	if s.postgres {
 		err = s.connectPostgres(ctx, options.URL)

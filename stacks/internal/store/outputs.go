@@ -3,8 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
-	"errors"
 
 	"stackyard/stacks/internal/model"
 )
@@ -34,7 +32,7 @@ func (s *Store) StackOutputs(ctx context.Context, name string) (*model.Stack, er
 			if err := rows.Scan(&row.ID, &version, &doc, &sealed); err != nil {
 				return row, err
 			}
-			if err = errors.Join(json.Unmarshal([]byte(doc), &row), s.key.Open("stacks/"+row.ID, sealed, &row)); err == nil {
+			if err = s.decode("stacks", row.ID, doc, sealed, &row, &row); err == nil {
 				s.outputs.put(name, version, row, len(sealed))
 			}
 			return row, err
