@@ -95,7 +95,7 @@ func (ch *change) announce(run *model.Run) error {
 	}
 	waiting, err := ch.tx.ReleaseExclusion(ch.ctx, run)
 	for _, stackID := range waiting {
-		if _, err := ch.queue.InsertTx(ch.ctx, ch.tx.SQL, advanceJob{stackID}, nil); err != nil {
+		if _, err := ch.addJob(advanceJob{stackID}, nil); err != nil {
 			return err
 		}
 	}

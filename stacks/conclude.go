@@ -58,7 +58,7 @@ func (e *execution) conclude(end verdict) error {
 				return err
 			}
 		}
-		_, err := ch.queue.InsertTx(ch.ctx, ch.tx.SQL, pruneJob{refOf(ch.stack)}, nil)
+		_, err := ch.addJob(pruneJob{refOf(ch.stack)}, nil)
 		return errors.Join(err, ch.tx.IndexResources(ch.ctx, ch.stack), ch.tx.SetSources(ch.ctx, ch.stack.ID, sourceNames(ch.stack)))
 	})
 	if err == nil || errors.Is(err, errLeaseLost) {

@@ -199,7 +199,7 @@ func (s Stacks) Delete(ctx context.Context, by Actor, name string) error {
 			return err
 		}
 		if inBackend {
-			if _, err := s.queue.InsertTx(ctx, ch.tx.SQL, purgeJob{refOf(stack)}, nil); err != nil {
+			if _, err := ch.addJob(purgeJob{refOf(stack)}, nil); err != nil {
 				return err
 			}
 		}

@@ -86,15 +86,20 @@ func (c *core) startQueue() (err error) {
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[followJob]) error {
 		return c.followSource(ctx, job.Args)
 	}))
+	// On PostgreSQL, an insert within the cooldown of the last sends no notification and waits for the poll.
+	runsPoll, choresPoll := 100*time.Millisecond, pollInterval
+	if c.settings.DatabaseURL == "" {
+		// On SQLite every insert wakes its queue, and each poll holds the one writing connection for milliseconds.
+		runsPoll, choresPoll = time.Second, time.Second
+	}
 	settings := &river.Config{
 		Workers: workers,
 		Logger:  slog.New(warningsOnly{c.log.Handler()}),
 		// Runs keep their own time, and the sweep recovers them. These only let River drop a dead node's jobs in the end.
-		JobTimeout:           2*c.settings.RunTimeout + time.Hour,
-		RescueStuckJobsAfter: 2*c.settings.RunTimeout + 2*time.Hour,
-		// An insert within the cooldown of the last sends no notification and waits for the poll.
+		JobTimeout:                  2*c.settings.RunTimeout + time.Hour,
+		RescueStuckJobsAfter:        2*c.settings.RunTimeout + 2*time.Hour,
 		FetchCooldown:               5 * time.Millisecond,
-		FetchPollInterval:           100 * time.Millisecond,
+		FetchPollInterval:           runsPoll,
 		CompletedJobRetentionPeriod: 10 * time.Minute,
 	}
 	if c.settings.Workers > 0 {
@@ -102,7 +107,7 @@ func (c *core) startQueue() (err error) {
 			river.QueueDefault: {MaxWorkers: c.settings.Workers},
 			checksQueue:        {MaxWorkers: forChecks},
 			hangingQueue:       {MaxWorkers: 1, FetchPollInterval: time.Second},
-			choresQueue:        {MaxWorkers: 4, FetchPollInterval: pollInterval},
+			choresQueue:        {MaxWorkers: 4, FetchPollInterval: choresPoll},
 		}
 	}
 	if c.queue, err = river.NewClient(c.store.QueueDriver(), settings); err != nil || c.settings.Workers == 0 {
@@ -132,13 +137,21 @@ func (ch *change) advance() error {
 	if needed, err := ch.tx.NeedsJob(ch.ctx, next); !needed {
 		return err
 	}
-	options := &river.InsertOpts{Queue: queueOf(next), Priority: int(next.Priority())}
-	inserted, err := ch.queue.InsertTx(ch.ctx, ch.tx.SQL, advanceJob{ch.stack.ID}, options)
+	id, err := ch.addJob(advanceJob{ch.stack.ID}, &river.InsertOpts{Queue: queueOf(next), Priority: int(next.Priority())})
 	if err != nil {
 		return err
 	}
-	ch.tx.AfterCommit(func() { ch.store.Wake(options.Queue) })
-	return ch.tx.NoteJob(ch.ctx, ch.stack.ID, inserted.Job.ID)
+	return ch.tx.NoteJob(ch.ctx, ch.stack.ID, id)
+}
+
+// addJob stores a job with this change, and has a worker look for it at the commit.
+func (ch *change) addJob(job river.JobArgs, options *river.InsertOpts) (id int64, err error) {
+	inserted, err := ch.queue.InsertTx(ch.ctx, ch.tx.SQL, job, options)
+	if err != nil {
+		return 0, err
+	}
+	ch.tx.AfterCommit(func() { ch.store.Wake(inserted.Job.Queue) })
+	return inserted.Job.ID, nil
 }
 
 func queueOf(run *model.Run) string {
@@ -185,6 +198,8 @@ func (c *core) work(job *river.Job[advanceJob]) error {
 	if err != nil || claimed == nil {
 		return err
 	}
+	// Not sooner, or its start would slow this run.
+	defer c.engine.StartSpare()
 	return claimed.execute()
 }
 

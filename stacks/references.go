@@ -188,7 +188,7 @@ func (ch *change) bindSources() error {
 		}
 		// The source has moved on since the run started. The run applies what it planned, and another follows.
 		if len(changedReferences(ch.stack.Sealed.Inputs, source)) > 0 {
-			if _, err := ch.queue.InsertTx(ch.ctx, ch.tx.SQL, followJob{source.ID, ch.stack.ID, source.OutputsChangedBy}, nil); err != nil {
+			if _, err := ch.addJob(followJob{source.ID, ch.stack.ID, source.OutputsChangedBy}, nil); err != nil {
 				return err
 			}
 		}
@@ -221,7 +221,7 @@ func (ch *change) tellDependents(run *model.Run) error {
 	ch.stack.OutputsChangedBy = union(run.CausedBy, []string{run.Requester})
 	dependents, err := ch.tx.Dependents(ch.ctx, ch.stack.ID)
 	for _, dependent := range dependents {
-		if _, err := ch.queue.InsertTx(ch.ctx, ch.tx.SQL, followJob{ch.stack.ID, dependent.ID, ch.stack.OutputsChangedBy}, nil); err != nil {
+		if _, err := ch.addJob(followJob{ch.stack.ID, dependent.ID, ch.stack.OutputsChangedBy}, nil); err != nil {
 			return err
 		}
 	}

@@ -68,7 +68,7 @@ func (r *runnerProcess) close() {
 	r.output.Close()
 }
 
-// spare keeps one runner started ahead of time, from the first operation on, so that the next need not wait
+// spare keeps one runner started ahead of time, from the first run on, so that the next need not wait
 // for its packages to initialise. It serves one operation like any other, and exits if the service dies.
 type spare struct {
 	mutex  sync.Mutex
@@ -92,11 +92,13 @@ func (s *spare) take(dir string) (*runnerProcess, error) {
 	return runner, nil
 }
 
-func (s *spare) refill(dir string) {
+// StartSpare starts the runner for the next operation, unless one is waiting.
+func (e *Engine) StartSpare() {
+	s := &e.spare
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if s.runner == nil && !s.closed {
-		s.runner, _ = startRunner(dir) // the next take meets the same error, and reports it
+		s.runner, _ = startRunner(e.options.WorkDir) // the next take meets the same error, and reports it
 	}
 }
 

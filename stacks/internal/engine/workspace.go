@@ -120,14 +120,11 @@ func (w *Workspace) supervise(operation Operation, listen func(Report)) (result 
 	if err := w.create(); err != nil {
 		return nil, "", err
 	}
-	workDir := w.engine.options.WorkDir
-	runner, err := w.engine.spare.take(workDir)
+	runner, err := w.engine.spare.take(w.engine.options.WorkDir)
 	if err != nil {
 		return nil, "", err
 	}
 	defer runner.close()
-	// Not sooner, or its start would slow this operation.
-	defer func() { go w.engine.spare.refill(workDir) }()
 	over, end := context.WithCancel(context.Background())
 	var ordering sync.WaitGroup
 	ordering.Go(func() { w.sendOrders(over, operation, runner) })

@@ -129,7 +129,7 @@ func (s *Store) connectSQLite(path string) error {
 	s.reader.SetMaxOpenConns(max(4, runtime.NumCPU()))
 	s.reader.SetMaxIdleConns(max(4, runtime.NumCPU()))
 	s.db = &preparedReader{db: s.reader, statements: map[string]*sql.Stmt{}}
-	s.driver = wakingDriver{riversqlite.New(s.writer), make(chan string, 16)}
+	s.driver = newWakingDriver(riversqlite.New(s.writer))
 	return nil
 }
 

@@ -43,3 +43,16 @@ func TestWakeStartsAJobWithoutAPoll(t *testing.T) {
 		}
 	})
 }
+
+func TestABurstOfWakesCrowdsOutNoQueue(t *testing.T) {
+	waiting := newWakingDriver(nil).wakes
+	for range 1000 {
+		waiting.add("checks")
+	}
+	waiting.add("default")
+	for _, want := range []string{"checks", "default", ""} {
+		if got, found := waiting.take(); got != want || found != (want != "") {
+			t.Errorf("got %q, %v; want %q", got, found, want)
+		}
+	}
+}
