@@ -35,7 +35,7 @@ type textbook struct {
 	alone atomic.Int64
 }
 
-// timedCLI is the stock command. It notes how long the operation's own process took, which is the least that any host can take.
+// timedCLI is the stock command. It notes how long the operation's own process took.
 type timedCLI struct {
 	auto.PulumiCommand
 	operation *atomic.Int64
