@@ -13,7 +13,7 @@ import (
 	"stackyard/web"
 )
 
-// lingerLimit is how long the rest of an unread body is taken after the answer, so that its sender sees that answer and not a reset.
+// lingerLimit bounds how long net/http goes on taking an unread body after the answer.
 const lingerLimit = 5 * time.Second
 
 // doors sends what is for programs to the API, and all else to the web app.

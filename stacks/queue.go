@@ -71,6 +71,8 @@ func (c *core) startQueue() (err error) {
 	slots := make(chan struct{}, max(c.settings.Workers, forChecks+1))
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(func(_ context.Context, job *river.Job[advanceJob]) error {
+		// River does not fetch again for a worker that fell free while it fetched this job. The delay lets this run start first.
+		time.AfterFunc(100*time.Millisecond, func() { c.store.Wake(job.Queue) })
 		if job.Queue != hangingQueue {
 			slots <- struct{}{}
 			defer func() { <-slots }()

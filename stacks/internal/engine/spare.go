@@ -68,7 +68,7 @@ func (r *runnerProcess) close() {
 	r.output.Close()
 }
 
-// spare keeps one runner started ahead of time, from the first run on, so that the next need not wait
+// spare keeps one runner started ahead of time, from the end of the first run on, so that the next need not wait
 // for its packages to initialise. It serves one operation like any other, and exits if the service dies.
 type spare struct {
 	mutex  sync.Mutex
