@@ -75,10 +75,11 @@ func serve(ctx context.Context, settings config.Settings, catalog []*programs.Pr
 	requests, endRequests := context.WithCancel(context.Background())
 	defer endRequests()
 	server := &http.Server{
-		Handler:           doors(service, log, settings),
-		BaseContext:       func(net.Listener) context.Context { return requests },
-		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
-		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		Handler:     doors(service, log, settings),
+		BaseContext: func(net.Listener) context.Context { return requests },
+		ErrorLog:    slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		// It ends with the request's last byte, so it cuts no stream. A route that reads a body allows it more time.
+		ReadTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 	}
 	linkCode, err := service.Access.Browsers().NewLink(ctx)
 	if err != nil {

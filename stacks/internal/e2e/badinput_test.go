@@ -105,14 +105,14 @@ func TestInputsWorkAsPeopleTypeThem(t *testing.T) {
 	n.expectCLI("create x -p widget -f "+writeFile(t, "inputs", "size: 1\nsize: 2\n"), 2, "line 2 repeats")
 }
 
-// post sends a request whose body is declared as 1,000 bytes, of which it sends what it is given.
-func (n *node) post(path, header, body string) (*http.Response, *bufio.Reader) {
+// sendPart sends a request whose body is declared as 1,000 bytes, of which it sends what it is given.
+func (n *node) sendPart(route, header, body string) (*http.Response, *bufio.Reader) {
 	connection, err := net.Dial("tcp", strings.TrimPrefix(n.url, "http://"))
 	must(n.t, err)
 	n.t.Cleanup(func() { connection.Close() })
 	// Short of the time after which the service gives up on a body that it is reading.
 	must(n.t, connection.SetDeadline(time.Now().Add(25*time.Second)))
-	fmt.Fprintf(connection, "POST %s HTTP/1.1\r\nHost: x\r\nContent-Length: 1000\r\n%s\r\n\r\n%s", path, header, body)
+	fmt.Fprintf(connection, "%s HTTP/1.1\r\nHost: x\r\nContent-Length: 1000\r\n%s\r\n\r\n%s", route, header, body)
 	rest := bufio.NewReader(connection)
 	answer, err := http.ReadResponse(rest, nil)
 	must(n.t, err)
@@ -125,11 +125,16 @@ func TestARefusalDoesNotWaitForTheRestOfItsBody(t *testing.T) {
 	const plain, crossSite = "Accept: */*", "Sec-Fetch-Site: cross-site"
 	var stalled []io.Reader
 	for _, refusal := range []struct {
-		path, header string
-		status       int
-	}{{"/hooks/none", plain, 401}, {"/api/v1/stacks", plain, 401}, {"/api/v1/stacks", crossSite, 403}, {"/sign-in", crossSite, 403}, {"/healthz", plain, 405}} {
-		answer, rest := n.post(refusal.path, refusal.header, "{")
-		equal(t, "the status of "+refusal.path, answer.StatusCode, refusal.status)
+		route, header string
+		status        int
+	}{
+		{"POST /hooks/none", plain, 401}, {"POST /api/v1/stacks", plain, 401}, {"POST /api/v1/stacks", crossSite, 403},
+		{"POST /sign-in", crossSite, 403}, {"POST /healthz", plain, 405},
+		// net/http answers these two itself, before any route.
+		{"POST /api/v1/stacks", "Expect: a-miracle", 417}, {"OPTIONS *", plain, 200},
+	} {
+		answer, rest := n.sendPart(refusal.route, refusal.header, "{")
+		equal(t, "the status of "+refusal.route, answer.StatusCode, refusal.status)
 		answer.Body.Close()
 		stalled = append(stalled, rest)
 	}
@@ -138,7 +143,7 @@ func TestARefusalDoesNotWaitForTheRestOfItsBody(t *testing.T) {
 			t.Errorf("a stalled sender kept its connection: %v", err)
 		}
 	}
-	answer, _ := n.post("/api/v1/stacks", "Authorization: Bearer "+adminToken, "{}"+strings.Repeat(" ", 998))
+	answer, _ := n.sendPart("POST /api/v1/stacks", "Authorization: Bearer "+adminToken, "{}"+strings.Repeat(" ", 998))
 	defer answer.Body.Close()
 	equal(t, "a whole body's status, and whether its connection closes", []any{answer.StatusCode, answer.Close}, []any{422, false})
 }
