@@ -88,12 +88,6 @@ func (c *core) startQueue() (err error) {
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[followJob]) error {
 		return c.followSource(ctx, job.Args)
 	}))
-	// On PostgreSQL, an insert within the cooldown of the last sends no notification and waits for the poll.
-	runsPoll, choresPoll := 100*time.Millisecond, pollInterval
-	if c.settings.DatabaseURL == "" {
-		// On SQLite every insert wakes its queue, and each poll holds the one writing connection for milliseconds.
-		runsPoll, choresPoll = time.Second, time.Second
-	}
 	settings := &river.Config{
 		Workers: workers,
 		Logger:  slog.New(warningsOnly{c.log.Handler()}),
@@ -101,7 +95,7 @@ func (c *core) startQueue() (err error) {
 		JobTimeout:                  2*c.settings.RunTimeout + time.Hour,
 		RescueStuckJobsAfter:        2*c.settings.RunTimeout + 2*time.Hour,
 		FetchCooldown:               5 * time.Millisecond,
-		FetchPollInterval:           runsPoll,
+		FetchPollInterval:           c.store.QueuePoll(100 * time.Millisecond),
 		CompletedJobRetentionPeriod: 10 * time.Minute,
 	}
 	if c.settings.Workers > 0 {
@@ -109,7 +103,7 @@ func (c *core) startQueue() (err error) {
 			river.QueueDefault: {MaxWorkers: c.settings.Workers},
 			checksQueue:        {MaxWorkers: forChecks},
 			hangingQueue:       {MaxWorkers: 1, FetchPollInterval: time.Second},
-			choresQueue:        {MaxWorkers: 4, FetchPollInterval: choresPoll},
+			choresQueue:        {MaxWorkers: 4, FetchPollInterval: c.store.QueuePoll(pollInterval)},
 		}
 	}
 	if c.queue, err = river.NewClient(c.store.QueueDriver(), settings); err != nil || c.settings.Workers == 0 {
@@ -146,14 +140,8 @@ func (ch *change) advance() error {
 	return ch.tx.NoteJob(ch.ctx, ch.stack.ID, id)
 }
 
-// addJob stores a job with this change, and has a worker look for it at the commit.
 func (ch *change) addJob(job river.JobArgs, options *river.InsertOpts) (id int64, err error) {
-	inserted, err := ch.queue.InsertTx(ch.ctx, ch.tx.SQL, job, options)
-	if err != nil {
-		return 0, err
-	}
-	ch.tx.AfterCommit(func() { ch.store.Wake(inserted.Job.Queue) })
-	return inserted.Job.ID, nil
+	return ch.tx.AddJob(ch.ctx, ch.queue, job, options)
 }
 
 func queueOf(run *model.Run) string {

@@ -59,7 +59,7 @@ func (s *Store) CopyFrom(ctx context.Context, source *Store, finish func(*Tx) er
 			}
 			rows += count
 		}
-		if jobs, err = copyJobs(ctx, source.driver.GetExecutor(), s.driver.UnwrapExecutor(tx.SQL)); err != nil {
+		if jobs, err = copyJobs(ctx, source.driver.GetExecutor(), s.driver.UnwrapExecutor(tx.raw)); err != nil {
 			return fmt.Errorf("copying the queue: %w", err)
 		}
 		// The jobs have new ids.

@@ -29,8 +29,8 @@ type Queries struct {
 // Tx is a transaction. While it is open, use nothing else that writes: SQLite has one writing connection.
 type Tx struct {
 	Queries
-	// SQL is for River, so that a job is stored with the change that asks for it.
-	SQL       *sql.Tx
+	raw       *sql.Tx
+	wake      func(queue string)
 	committed []func()
 }
 
@@ -44,7 +44,7 @@ func (s *Store) Write(ctx context.Context, change func(tx *Tx) error) error {
 		return err
 	}
 	defer func() { _ = raw.Rollback() }() // does nothing after a commit
-	tx := &Tx{Queries: s.Queries, SQL: raw}
+	tx := &Tx{Queries: s.Queries, raw: raw, wake: s.Wake}
 	tx.db = raw
 	// A node that was frozen through a rotation must not write what no other can read.
 	if s.postgres && s.key != nil {
@@ -70,7 +70,7 @@ func (s *Store) Write(ctx context.Context, change func(tx *Tx) error) error {
 func (tx *Tx) AfterCommit(then func()) { tx.committed = append(tx.committed, then) }
 
 func (tx *Tx) exec(ctx context.Context, query string, args ...any) (changed bool, err error) {
-	result, err := tx.SQL.ExecContext(ctx, query, storable(args)...)
+	result, err := tx.raw.ExecContext(ctx, query, storable(args)...)
 	if err != nil {
 		return false, err
 	}

@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"slices"
 	"sync"
+	"time"
 
+	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver"
 )
 
@@ -73,7 +75,26 @@ func (l wakingListener) WaitForNotification(ctx context.Context) (*riverdriver.N
 	}
 }
 
-// Wake has a queue's workers look for a job that has just been committed. PostgreSQL does that by itself.
+// AddJob stores a job with this transaction, and has a worker look for it at the commit.
+func (tx *Tx) AddJob(ctx context.Context, queue *river.Client[*sql.Tx], job river.JobArgs, options *river.InsertOpts) (id int64, err error) {
+	inserted, err := queue.InsertTx(ctx, tx.raw, job, options)
+	if err != nil {
+		return 0, err
+	}
+	tx.AfterCommit(func() { tx.wake(inserted.Job.Queue) })
+	return inserted.Job.ID, nil
+}
+
+// QueuePoll is how often a queue polls if its new jobs may wait so long. On PostgreSQL, an insert within the cooldown of the last
+// sends no notification and waits for the poll. On SQLite every insert wakes its queue, and a poll holds the one writing connection for milliseconds.
+func (s *Store) QueuePoll(mayWait time.Duration) time.Duration {
+	if s.postgres {
+		return mayWait
+	}
+	return max(mayWait, time.Second)
+}
+
+// Wake has a queue's workers look for a job now. On PostgreSQL it does nothing: notifications and the short poll serve.
 func (s *Store) Wake(queue string) {
 	if driver, ok := s.driver.(wakingDriver); ok {
 		driver.add(queue)

@@ -13,7 +13,7 @@ type probeJob struct{}
 func (probeJob) Kind() string { return "probe" }
 
 // Wake speaks River's own message, which an upgrade could change.
-func TestWakeStartsAJobWithoutAPoll(t *testing.T) {
+func TestANewJobStartsWithoutAPoll(t *testing.T) {
 	onBoth(t, func(t *testing.T, s *Store) {
 		worked, workers := make(chan bool), river.NewWorkers()
 		river.AddWorker(workers, river.WorkFunc(func(context.Context, *river.Job[probeJob]) error {
@@ -31,10 +31,9 @@ func TestWakeStartsAJobWithoutAPoll(t *testing.T) {
 		for range 3 {
 			time.Sleep(2 * time.Millisecond) // within the cooldown, River itself sends nothing
 			must(t, s.Write(ctx, func(tx *Tx) error {
-				_, err := queue.InsertTx(ctx, tx.SQL, probeJob{}, &river.InsertOpts{Queue: "slow"})
+				_, err := tx.AddJob(ctx, queue, probeJob{}, &river.InsertOpts{Queue: "slow"})
 				return err
 			}))
-			s.Wake("slow")
 			select {
 			case <-worked:
 			case <-time.After(time.Minute):
