@@ -61,7 +61,7 @@ deletion_protection: false`),
 		if in.ImmutableTags && in.Format != "docker" && report.Valid("format") {
 			report.Errorf("immutable_tags", "only a docker repository has them; remove this input")
 		}
-		if in.KeepRecent > 0 && in.DeleteUntagged == "" && in.DeleteAll == "" && report.Valid("delete_untagged_after") && report.Valid("delete_after") {
+		if in.KeepRecent > 0 && in.DeleteUntagged == "" && in.DeleteAll == "" && report.Valid("delete_untagged_after", "delete_after") {
 			report.Warnf("keep_recent", "it deletes nothing by itself; set delete_after or delete_untagged_after too")
 		}
 		cloud.Between(report, "delete_untagged_after", in.DeleteUntagged, time.Hour, 36500*cloud.Day)
