@@ -58,11 +58,18 @@ func TestReadmeQuickStart(t *testing.T) {
 	t.Parallel()
 	n, run := startAsInTheDocs(t)
 	output := run(blocks(t, "README.md", "Try it", "sh")[1])
-	contains(t, output,
-		`nodeSelector.accelerator: "nvidia-l4"`,
-		`image: "us-docker.pkg.dev/acme/ml/train:v1" => "us-docker.pkg.dev/acme/ml/train:v2"`,
-		"up succeeded: 1 update", "\nname             trainer\n", "Current stack outputs", "destroy succeeded",
-	)
+	// Each command's part of the output is checked apart, since the next one repeats much of it.
+	until := func(end string) (part string) {
+		t.Helper()
+		contains(t, output, end)
+		part, output, _ = strings.Cut(output, end)
+		return part
+	}
+	contains(t, until("up succeeded: 2 create"), `nodeSelector.accelerator: "nvidia-l4"`)
+	contains(t, until("preview succeeded: 1 update"), `image: "us-docker.pkg.dev/acme/ml/train:v1" => "us-docker.pkg.dev/acme/ml/train:v2"`)
+	until("up succeeded: 1 update")
+	contains(t, until("Current stack outputs"), "\nname             trainer\n")
+	contains(t, until("destroy succeeded"), "\n    name             trainer\n")
 	equal(t, "the sandbox", len(n.cloud("")), 0)
 }
 
@@ -89,8 +96,11 @@ func TestAnotherModuleAddsAProgram(t *testing.T) {
 		must(t, os.WriteFile(name, []byte(source), 0o600))
 	}
 	script := blocks(t, page, "A module of your own", "sh")[0] + blocks(t, page, "Your binary", "sh")[0]
-	// Tidying would download the tests' dependencies of every dependency. This checkout's sums do the same job offline.
-	script = strings.Replace(script, "go mod tidy", `cp "$STACKYARD/go.sum" . && go list -mod=mod -deps -test ./... >/dev/null`, 1)
+	// Tidying, like anything that resolves requirements, needs files that no build downloads. This checkout's are resolved already.
+	const copyRequirements = `go mod edit -go=none
+sed -n '/^go /p; /^require (/,/^)/p' "$STACKYARD/go.mod" >>go.mod
+cp "$STACKYARD/go.sum" .`
+	script = strings.Replace(script, "go mod tidy", copyRequirements, 1)
 	script = strings.Replace(script, "STACKYARD=../stackyard", "", 1)
 	output := shell(t, dir, script, append(os.Environ(), "STACKYARD="+inRepo(t, "."), "GOPROXY=off")...)
 	contains(t, output, "ok  \texample.com/platform/reports")
