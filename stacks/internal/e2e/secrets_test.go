@@ -31,15 +31,21 @@ func TestSecretInputAppearsNowhere(t *testing.T) {
 			search(name, content)
 		}
 	}
+	searchProcesses := func() (foundCLI bool) {
+		for pid, line := range n.processes() {
+			environment, _ := os.ReadFile(fmt.Sprint("/proc/", pid, "/environ"))
+			search("a process", line+string(environment))
+			foundCLI = foundCLI || strings.Contains(line, "--client=")
+		}
+		return foundCLI
+	}
 
-	n.create("web", "widget", object{"token": first})
+	search("the new stack", n.expect(201, "POST /stacks", object{"name": "web", "program": "widget", "inputs": object{"token": first}}))
 	n.faults(stacks.Fault{Operation: "create", Delay: "3s", Error: fmt.Sprintf("Error 400: bad value %q, %s or %s", first, first, base64.StdEncoding.EncodeToString([]byte(first)))})
 	run := n.queue("web", object{"kind": "up"})
+	eventually(t, "the run's CLI", searchProcesses)
 	n.awaitLog(run, "+ create bucket")
-	for pid, line := range n.processes() {
-		environment, _ := os.ReadFile(fmt.Sprint("/proc/", pid, "/environ"))
-		search("a process", line+string(environment))
-	}
+	searchProcesses()
 	searchFiles()
 	contains(t, n.await(run, model.Failed).Error.Message, `bad value "[secret]", [secret] or [secret]`)
 
@@ -54,6 +60,9 @@ func TestSecretInputAppearsNowhere(t *testing.T) {
 	n.up("web", nil)
 	n.editByHand("web", object{"access": object{"token": marker + "-by-hand"}})
 	equal(t, "drift in a secret", n.checkDrift("web").Resources[0].Properties, []model.DriftedProperty{{Path: "access.token", Expected: "[secret]", Actual: "[secret]"}})
+	for _, path := range []string{"/drift", "/drift/history", "/drift/keep"} {
+		search(path, n.expect(200, "GET /stacks/web"+path, nil))
+	}
 	n.run("web", object{"kind": "refresh"}, model.Succeeded)
 
 	for _, body := range []string{
@@ -66,7 +75,10 @@ func TestSecretInputAppearsNowhere(t *testing.T) {
 		equal(t, "refused", answer.status/100, 4)
 		search("a refusal", answer.body)
 	}
-	for _, path := range []string{"/stacks", "/stacks/web/outputs", "/stacks/web/outputs?format=dotenv", "/stacks/web/outputs/token", "/stacks/web/runs", "/sandbox/resources"} {
+	for _, path := range []string{
+		"/stacks", "/stacks/web", "/stacks/web/resources", "/stacks/web/outputs", "/stacks/web/outputs?format=dotenv", "/stacks/web/outputs/token",
+		"/stacks/web/runs", "/sandbox/resources",
+	} {
 		search(path, n.expect(200, "GET "+path, nil))
 	}
 	n.faults(stacks.Fault{Operation: "delete", Error: "cannot delete " + second})
