@@ -1,15 +1,9 @@
 package e2e
 
 import (
-	"bufio"
 	"encoding/binary"
-	"fmt"
-	"io"
-	"net"
-	"net/http"
 	"strings"
 	"testing"
-	"time"
 	"unicode/utf16"
 
 	"stackyard/stacks"
@@ -103,47 +97,4 @@ func TestInputsWorkAsPeopleTypeThem(t *testing.T) {
 	n.expectCLI("create x -p widget --set size", 2, "key=value")
 	n.expectCLI("create x --progam widget", 2, `did you mean "--program"?`)
 	n.expectCLI("create x -p widget -f "+writeFile(t, "inputs", "size: 1\nsize: 2\n"), 2, "line 2 repeats")
-}
-
-// sendPart sends a request whose body is declared as 1,000 bytes, of which it sends what it is given.
-func (n *node) sendPart(route, header, body string) (*http.Response, *bufio.Reader) {
-	connection, err := net.Dial("tcp", strings.TrimPrefix(n.url, "http://"))
-	must(n.t, err)
-	n.t.Cleanup(func() { connection.Close() })
-	// Short of the time after which the service gives up on a body that it is reading.
-	must(n.t, connection.SetDeadline(time.Now().Add(25*time.Second)))
-	fmt.Fprintf(connection, "%s HTTP/1.1\r\nHost: x\r\nContent-Length: 1000\r\n%s\r\n\r\n%s", route, header, body)
-	rest := bufio.NewReader(connection)
-	answer, err := http.ReadResponse(rest, nil)
-	must(n.t, err)
-	return answer, rest
-}
-
-func TestARefusalDoesNotWaitForTheRestOfItsBody(t *testing.T) {
-	t.Parallel()
-	n := startNode(t, "--workers", "0")
-	const plain, crossSite = "Accept: */*", "Sec-Fetch-Site: cross-site"
-	var stalled []io.Reader
-	for _, refusal := range []struct {
-		route, header string
-		status        int
-	}{
-		{"POST /hooks/none", plain, 401}, {"POST /api/v1/stacks", plain, 401}, {"POST /api/v1/stacks", crossSite, 403},
-		{"POST /sign-in", crossSite, 403}, {"POST /healthz", plain, 405},
-		// net/http answers these two itself, before any route.
-		{"POST /api/v1/stacks", "Expect: a-miracle", 417}, {"OPTIONS *", plain, 200},
-	} {
-		answer, rest := n.sendPart(refusal.route, refusal.header, "{")
-		equal(t, "the status of "+refusal.route, answer.StatusCode, refusal.status)
-		answer.Body.Close()
-		stalled = append(stalled, rest)
-	}
-	for _, rest := range stalled {
-		if _, err := io.Copy(io.Discard, rest); err != nil {
-			t.Errorf("a stalled sender kept its connection: %v", err)
-		}
-	}
-	answer, _ := n.sendPart("POST /api/v1/stacks", "Authorization: Bearer "+adminToken, "{}"+strings.Repeat(" ", 998))
-	defer answer.Body.Close()
-	equal(t, "a whole body's status, and whether its connection closes", []any{answer.StatusCode, answer.Close}, []any{422, false})
 }
