@@ -32,7 +32,7 @@ func (e *Engine) environment(dir string, simulated bool) []string {
 		"PULUMI_FALLBACK_TO_STATE_SECRETS_MANAGER=true",
 		// history/ already keeps a copy of every checkpoint.
 		"PULUMI_DIY_BACKEND_DISABLE_CHECKPOINT_BACKUPS=true",
-		// With fewer collections the CLI starts a tenth sooner. A higher value gains no more, and providers inherit it.
+		// With fewer collections the CLI starts up to a tenth sooner. A higher value gains no more, and providers inherit it.
 		"GOGC=200",
 		// It only warns, and costs a call to Compute Engine on every run.
 		"PULUMI_GCP_SKIP_REGION_VALIDATION=true",
